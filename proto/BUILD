@@ -1,0 +1,61 @@
+load("//tools:proto.bzl", "proto_messages", "proto_service")
+
+package(default_visibility = ["//visibility:public"])
+
+proto_messages(
+    name = "manifest_proto",
+    src = "manifest.proto",
+)
+
+proto_messages(
+    name = "ptxd_proto",
+    src = "ptxd.proto",
+    imports = ["manifest.proto"],
+    deps = [":manifest_proto"],
+)
+
+proto_service(
+    name = "ptxd_grpc",
+    src = "ptxd.proto",
+    imports = ["manifest.proto"],
+    deps = [":ptxd_proto"],
+)
+
+proto_messages(
+    name = "worker_proto",
+    src = "worker.proto",
+    imports = ["manifest.proto"],
+    visibility = [
+        "//server:__subpackages__",
+        "//tests:__subpackages__",
+        "//translator:__subpackages__",
+    ],
+    deps = [":manifest_proto"],
+)
+
+cc_library(
+    name = "target",
+    srcs = ["target.cc"],
+    hdrs = ["target.h"],
+)
+
+cc_library(
+    name = "wire",
+    hdrs = ["wire.h"],
+)
+
+cc_library(
+    name = "elf",
+    srcs = ["elf.cc"],
+    hdrs = ["elf.h"],
+)
+
+cc_library(
+    name = "object_info",
+    srcs = ["object_info.cc"],
+    hdrs = ["object_info.h"],
+    deps = [
+        ":elf",
+        ":wire",
+    ],
+)

@@ -1,0 +1,74 @@
+// How a code object describes itself, in its section ".ptxd.info".
+//
+// The section is a run of records: u8 kind, u8 version, u32 size, and that many bytes. Readers skip
+// kinds that they do not know and bytes past the fields that they know, so both may be added
+// within a version.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ptxd {
+
+inline constexpr std::string_view kInfoSection = ".ptxd.info";
+inline constexpr uint32_t kMaxSharedBytes = 65536;
+
+// How warps of 32 threads map to the target's waves.
+enum class WarpLayout : uint8_t {
+  kWave32,
+  // Two warps in a wave of 64.
+  kPaired,
+  // One warp in the low half of a wave of 64. Launch with the block's x doubled.
+  kSparse,
+};
+
+struct KernelInfo {
+  struct Parameter {
+    uint32_t offset = 0;
+    uint32_t size = 0;
+    bool operator==(const Parameter&) const = default;
+  };
+
+  std::string name;
+  // The same layout as on NVIDIA GPUs.
+  std::vector<Parameter> parameters;
+  WarpLayout layout = WarpLayout::kWave32;
+  bool uses_dynamic_shared = false;
+  // The most threads in a block, before any doubling: the least of 1,024, `.maxntid`, `.reqntid`
+  // and what the layout allows.
+  uint32_t max_threads = 1024;
+  // From `.reqntid`. Zeros if any shape will do.
+  std::array<uint32_t, 3> required_block{};
+
+  bool operator==(const KernelInfo&) const = default;
+};
+
+// An array of 64-bit addresses, under `symbol`, through which kernels reach module variables.
+struct ImportTable {
+  std::string symbol;
+  std::vector<std::string> variables;
+  // False if the loader must fill it before a launch.
+  bool filled = false;
+
+  bool operator==(const ImportTable&) const = default;
+};
+
+struct ObjectInfo {
+  std::vector<KernelInfo> kernels;
+  std::vector<ImportTable> imports;
+
+  bool operator==(const ObjectInfo&) const = default;
+};
+
+// The section's bytes. Two encodings, joined as a linker joins them, describe the union.
+std::string EncodeObjectInfo(const ObjectInfo& info);
+std::optional<ObjectInfo> DecodeObjectInfo(std::string_view section);
+
+// From a whole ELF file. Nothing if it is damaged or not from ptxd.
+std::optional<ObjectInfo> ReadObjectInfo(std::string_view elf);
+
+}  // namespace ptxd
