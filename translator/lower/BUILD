@@ -1,0 +1,21 @@
+package(
+    default_visibility = ["//translator:users"],
+    features = ["pch_llvm"],
+)
+
+cc_library(
+    name = "lower",
+    srcs = glob(
+        ["**/*.cc"],
+        exclude = ["**/*_test.cc"],
+    ),
+    hdrs = glob(["**/*.h"]),
+    deps = [
+        "//proto:object_info",
+        "//proto:target",
+        "//translator/ptx:module",
+        "//translator/ptx:rows",
+        "//translator/ptx:table",
+        "@conda//:llvm",
+    ],
+)

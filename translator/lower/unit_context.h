@@ -1,0 +1,52 @@
+// What the functions of one unit share while they are lowered.
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/IR/Module.h>
+
+#include <vector>
+
+#include "proto/object_info.h"
+#include "proto/target.h"
+#include "translator/ptx/module.h"
+
+namespace ptxd::lower {
+
+// AMDGPU's address spaces.
+inline constexpr unsigned kFlatSpace = 0;
+inline constexpr unsigned kGlobalSpace = 1;
+inline constexpr unsigned kLdsSpace = 3;
+inline constexpr unsigned kConstantSpace = 4;
+inline constexpr unsigned kPrivateSpace = 5;
+
+struct UnitContext {
+  const ptx::Unit& unit;
+  const Target& target;
+  llvm::Module& module;
+  WarpLayout layout = WarpLayout::kWave32;
+  // Whether the unit runs with the hardware flushing f32 denormals.
+  bool flushes_f32 = false;
+  // Whether a device function has `exit`. Each then also returns whether its thread has ended.
+  bool functions_exit = false;
+
+  llvm::DenseMap<const ptx::Function*, llvm::Function*> functions;
+  llvm::DenseMap<const ptx::Variable*, llvm::GlobalVariable*> shared_variables;
+  llvm::GlobalVariable* dynamic_shared = nullptr;
+  llvm::GlobalVariable* import_table = nullptr;
+  llvm::DenseMap<const ptx::Variable*, unsigned> import_slots;
+
+  std::vector<ptx::Diagnostic> diagnostics;
+};
+
+// Calls `visit(instruction)` on every instruction of the unit.
+template <typename Visit>
+void ForEachInstruction(const ptx::Unit& unit, Visit visit) {
+  for (const auto* functions : {&unit.kernels, &unit.functions}) {
+    for (const ptx::Function* function : *functions) {
+      if (!function->diagnostics.empty()) continue;
+      for (const ptx::Instruction& instruction : function->body) visit(instruction);
+    }
+  }
+}
+
+}  // namespace ptxd::lower
