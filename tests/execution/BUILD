@@ -1,0 +1,25 @@
+package(
+    default_testonly = True,
+    default_visibility = ["//tests:__subpackages__"],
+    features = ["pch_std"],
+)
+
+cc_library(
+    name = "harness",
+    srcs = [
+        "driver.cc",
+        "harness.cc",
+        "scalar.cc",
+    ],
+    hdrs = [
+        "driver.h",
+        "harness.h",
+        "scalar.h",
+    ],
+    linkopts = ["-ldl"],
+    deps = [
+        "//proto:target",
+        "//translator/ptx:module",
+        "@conda//:gtest",
+    ],
+)
