@@ -73,7 +73,9 @@ def _toolchain_config(ctx):
     return cc_common.create_cc_toolchain_config_info(
         ctx = ctx,
         features = features,
-        cxx_builtin_include_directories = [PREFIX],
+        # A cached precompiled header names its source in the output base that built it, which lies
+        # under the same folder as the environment.
+        cxx_builtin_include_directories = [PREFIX.rpartition("/")[0]],
         toolchain_identifier = "conda-clang",
         target_system_name = "x86_64-conda-linux-gnu",
         target_cpu = "k8",
