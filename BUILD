@@ -5,6 +5,9 @@ install_tree(
     name = "tree",
     files = {
         "LICENSE": "LICENSE",
+        "include/ptxd.h": "//client/sdk:ptxd.h",
+        "lib/libptxd.so": "//client/sdk:libptxd.so",
+        "libexec/ptxd/ptxd-transport": "//client/transport:ptxd-transport",
     },
     visibility = ["//visibility:public"],
 )

@@ -1,0 +1,39 @@
+// Descriptors, paths and errno.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "client/common/result.h"
+
+namespace ptxd::client {
+
+// Owns a file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(other.Release()) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd();
+
+  explicit operator bool() const { return fd_ >= 0; }
+  int get() const { return fd_; }
+  int Release() { return std::exchange(fd_, -1); }
+
+ private:
+  int fd_ = -1;
+};
+
+// "ACTION SUBJECT: the meaning of the errno".
+Error SystemError(ErrorKind kind, std::string_view action, std::string_view subject, int number);
+
+// The top of the installed tree, given a file `depth` folders below it. Follows links. Empty if the
+// file is gone.
+std::string InstallRoot(const char* file, int depth);
+
+}  // namespace ptxd::client

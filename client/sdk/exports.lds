@@ -1,0 +1,4 @@
+{
+  global: ptxd_*;
+  local: *;
+};

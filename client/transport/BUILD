@@ -1,0 +1,31 @@
+package(features = ["pch_grpc"])
+
+cc_library(
+    name = "transport",
+    srcs = [
+        "connector.cc",
+        "connector.h",
+        "grpc_transport.cc",
+        "private_daemon.cc",
+        "private_daemon.h",
+        "unix_socket.cc",
+        "unix_socket.h",
+    ],
+    hdrs = ["grpc_transport.h"],
+    visibility = [
+        "//client/cli:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//client/common",
+        "//client/sdk:header",
+        "//proto:ptxd_grpc",
+    ],
+)
+
+cc_binary(
+    name = "ptxd-transport",
+    srcs = ["helper_main.cc"],
+    visibility = ["//:__pkg__"],
+    deps = [":transport"],
+)
