@@ -7,6 +7,7 @@ install_tree(
         "LICENSE": "LICENSE",
         "include/ptxd.h": "//client/sdk:ptxd.h",
         "lib/libptxd.so": "//client/sdk:libptxd.so",
+        "lib/shim/libcuda.so.1": "//client/shim:libcuda.so.1",
         "libexec/ptxd/ptxd-transport": "//client/transport:ptxd-transport",
     },
     visibility = ["//visibility:public"],

@@ -1,0 +1,184 @@
+#include "client/shim/driver.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/shim/api/cuda_functions.h"
+#include "client/shim/context.h"
+#include "client/shim/support.h"
+#include "client/shim/visible_devices.h"
+
+namespace ptxd::shim {
+namespace {
+
+constexpr char kVisibleDevices[] = "CUDA_VISIBLE_DEVICES";
+
+std::atomic<Driver*> started;
+
+CUresult ReadSettings(Driver& driver) {
+  if (const char* setting = Setting("PTXD_WAVE_MODE")) {
+    const std::string_view mode = setting;
+    if (mode == "paired") {
+      driver.wave_mode = PTXD_WAVE_MODE_PAIRED;
+    } else if (mode == "sparse") {
+      driver.wave_mode = PTXD_WAVE_MODE_SPARSE;
+    } else if (mode != "auto") {
+      return Fail(CUDA_ERROR_INVALID_VALUE, "PTXD_WAVE_MODE is '%s'. Use auto, paired or sparse",
+                  Printable(mode).c_str());
+    }
+  }
+  if (const char* setting = Setting("PTXD_COMPUTE_CAPABILITY")) {
+    char* end = nullptr;
+    const auto major = std::strtoul(setting, &end, 10);
+    if (major < 1 || major > 99 || end[0] != '.' || !std::isdigit(end[1] & 0xff) || end[2] != 0) {
+      return Fail(CUDA_ERROR_INVALID_VALUE,
+                  "PTXD_COMPUTE_CAPABILITY is '%s'. Use MAJOR.MINOR, such as 8.6",
+                  Printable(setting).c_str());
+    }
+    driver.capability = major * 10 + (end[1] - '0');
+  }
+  return CUDA_SUCCESS;
+}
+
+// HIP also reads CUDA_VISIBLE_DEVICES, by other rules, and the list must apply only once. It is
+// left to HIP if the program uses HIP too, or a scheduler gave HIP the same list under its own
+// name.
+std::optional<std::string> ListToApply() {
+  const char* list = std::getenv(kVisibleDevices);
+  const char* hip_list = Setting("HIP_VISIBLE_DEVICES");
+  if (list == nullptr) return std::nullopt;
+  if (hip_list != nullptr ? std::strcmp(list, hip_list) == 0 : HipIsLoaded()) return std::nullopt;
+  return list;
+}
+
+CUresult ListGpus(std::vector<HipProperties>& gpus) {
+  if (const std::string reason = LoadHip(); !reason.empty()) {
+    return Fail(CUDA_ERROR_NO_DEVICE, "%s", reason.c_str());
+  }
+  int count = 0;
+  HipError error = hip.hipGetDeviceCount(&count);
+  if (error == HipError::kSuccess) error = hip.hipInit(0);
+  gpus.resize(count);
+  for (int i = 0; i < count && error == HipError::kSuccess; ++i) {
+    error = hip.hipGetDevicePropertiesR0600(&gpus[i], i);
+  }
+  if (error == HipError::kSuccess && count > 0) return CUDA_SUCCESS;
+  return Fail(CUDA_ERROR_NO_DEVICE,
+              "HIP finds no AMD GPU (its error %d). Check that the amdgpu driver is loaded and "
+              "that this user can open /dev/kfd and /dev/dri",
+              static_cast<int>(error));
+}
+
+CUresult FindDevices(Driver& driver) {
+  const std::optional<std::string> list = ListToApply();
+  std::vector<HipProperties> gpus;
+  {
+    std::optional<HiddenVariable> hidden;
+    if (list) hidden.emplace(kVisibleDevices);
+    PTXD_TRY(ListGpus(gpus));
+  }
+  std::optional<std::vector<int>> visible(gpus.size());
+  std::iota(visible->begin(), visible->end(), 0);
+  if (list) {
+    std::vector<std::string> uuids;
+    uuids.reserve(gpus.size());
+    for (const HipProperties& gpu : gpus) uuids.emplace_back(gpu.uuid, sizeof gpu.uuid);
+    visible = SelectDevices(*list, uuids);
+    if (!visible) {
+      return Fail(CUDA_ERROR_INVALID_DEVICE, "%s='%s' names a GPU twice", kVisibleDevices,
+                  Printable(*list).c_str());
+    }
+    if (visible->empty()) {
+      return Fail(CUDA_ERROR_NO_DEVICE, "%s='%s' leaves no GPU of the %zu that HIP finds",
+                  kVisibleDevices, Printable(*list).c_str(), gpus.size());
+    }
+  }
+  for (const int i : *visible) driver.devices.emplace_back(driver.devices.size(), i, gpus[i]);
+  return CUDA_SUCCESS;
+}
+
+CUresult Start() {
+  auto driver = std::make_unique<Driver>();
+  PTXD_TRY(ReadSettings(*driver));
+  PTXD_TRY(FindDevices(*driver));
+  if (ptxd_client_create(nullptr, &driver->client) != PTXD_OK) {
+    return Fail(CUDA_ERROR_INVALID_VALUE, "%s", ptxd_last_error());
+  }
+  started.store(driver.release(), std::memory_order_release);
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+Device::Device(int ordinal, int hip_ordinal, const HipProperties& properties)
+    : ordinal(ordinal),
+      hip_ordinal(hip_ordinal),
+      properties(properties),
+      primary(new Context(*this)) {}
+
+CUresult Device::NoteError(HipError error) {
+  const CUresult result = ToCuda(error);
+  const bool is_fault =
+      result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+      result == CUDA_ERROR_ASSERT || result == CUDA_ERROR_ECC_UNCORRECTABLE ||
+      (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+  if (!is_fault) return result;
+  CUresult none = CUDA_SUCCESS;
+  fault_.compare_exchange_strong(none, result);
+  return fault();
+}
+
+CUresult Device::CopyNow(void* to, const void* from, size_t size) {
+  const std::lock_guard lock(mutex_);
+  if (own_stream_ == nullptr) {
+    PTXD_TRY(Check(hip.hipStreamCreateWithPriority(&own_stream_, CU_STREAM_NON_BLOCKING, 0)));
+  }
+  PTXD_TRY(Check(hip.hipMemcpyAsync(to, from, size, kHipMemcpyDefault, own_stream_)));
+  return Check(hip.hipStreamSynchronize(own_stream_));
+}
+
+// HIP has one size for the device, which includes the fixed frame. The program chose its limit for
+// NVIDIA's frames, and AMD's hold more saved registers.
+CUresult Device::ReserveStack(size_t limit, size_t frame) {
+  constexpr size_t kFrameGrowth = 4;
+  const std::lock_guard lock(mutex_);
+  if (limit <= stack_limit_ && frame <= largest_frame_) return CUDA_SUCCESS;
+  stack_limit_ = std::max(stack_limit_, limit);
+  largest_frame_ = std::max(largest_frame_, frame);
+  const size_t size = std::min(kMaxStackBytes, kFrameGrowth * stack_limit_ + largest_frame_);
+  return Check(hip.hipDeviceSetLimit(CU_LIMIT_STACK_SIZE, size));
+}
+
+CUresult Initialized() {
+  return started.load(std::memory_order_acquire) ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+Driver& driver() { return *started.load(std::memory_order_acquire); }
+
+CUresult FindDevice(CUdevice ordinal, Device** device) {
+  PTXD_TRY(Initialized());
+  if (static_cast<size_t>(ordinal) >= driver().devices.size()) return CUDA_ERROR_INVALID_DEVICE;
+  *device = &driver().devices[ordinal];
+  return CUDA_SUCCESS;
+}
+
+extern "C" {
+
+CUresult cuInit(unsigned flags) {
+  PTXD_REQUIRE(flags == 0);
+  static const CUresult result = Start();
+  return result;
+}
+
+CUresult cuDriverGetVersion(int* version) { return Put(version, CUDA_VERSION); }
+
+}  // extern "C"
+}  // namespace ptxd::shim

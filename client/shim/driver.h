@@ -1,0 +1,79 @@
+// The state that cuInit makes. It is never destroyed: programs call the driver while they exit.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+
+#include "client/sdk/ptxd.h"
+#include "client/shim/hip.h"
+
+namespace ptxd::shim {
+
+inline constexpr unsigned kWarpSize = 32;
+inline constexpr unsigned kMaxThreadsPerBlock = 1024;
+inline constexpr unsigned kMaxBlockZ = 64;
+inline constexpr unsigned kMaxGridX = 0x7fffffff;
+inline constexpr unsigned kMaxGridYZ = 0xffff;
+inline constexpr int kMaxBlocksPerMultiprocessor = 32;
+// What a kernel may use without asking for more, and with.
+inline constexpr int kDefaultSharedBytes = 48 << 10;
+inline constexpr int kMaxSharedBytes = 64 << 10;
+inline constexpr size_t kPitchAlignment = 256;
+inline constexpr size_t kDefaultStackBytes = 1024;
+// HIP 6 accepts a larger stack, and then cuts it to this at the launch.
+inline constexpr size_t kMaxStackBytes = 16 << 10;
+
+// One visible GPU. Safe to call from many threads.
+class Device {
+ public:
+  Device(int ordinal, int hip_ordinal, const HipProperties& properties);
+
+  // Makes it this thread's device in HIP. The other calls need that.
+  CUresult Bind() const { return ToCuda(hip.hipSetDevice(hip_ordinal)); }
+
+  // The CUDA result for a HIP call on this device. A kernel's fault is kept for good.
+  CUresult Check(HipError error) {
+    return error == HipError::kSuccess ? CUDA_SUCCESS : NoteError(error);
+  }
+  CUresult fault() const { return fault_.load(std::memory_order_relaxed); }
+
+  // Copies at once, without waiting for the program's streams.
+  CUresult CopyNow(void* to, const void* from, size_t size);
+
+  // From now on, a kernel that recurses or calls through pointers gets a stack that fits a
+  // CU_LIMIT_STACK_SIZE of `limit` on top of a fixed frame of `frame` bytes.
+  CUresult ReserveStack(size_t limit, size_t frame);
+
+  const int ordinal;
+  const int hip_ordinal;
+  const HipProperties properties;
+  CUctx_st* const primary;
+
+ private:
+  CUresult NoteError(HipError error);
+
+  std::atomic<CUresult> fault_ = CUDA_SUCCESS;
+  std::mutex mutex_;
+  HipStream own_stream_ = nullptr;
+  size_t stack_limit_ = 0;
+  size_t largest_frame_ = 0;
+};
+
+struct Driver {
+  std::deque<Device> devices;
+  ptxd_client* client = nullptr;
+  uint32_t wave_mode = PTXD_WAVE_MODE_AUTO;
+  // 86 for compute capability 8.6.
+  int capability = 86;
+};
+
+// CUDA_ERROR_NOT_INITIALIZED until cuInit has succeeded.
+CUresult Initialized();
+// Only after that.
+Driver& driver();
+
+CUresult FindDevice(CUdevice ordinal, Device** device);
+
+}  // namespace ptxd::shim

@@ -1,0 +1,108 @@
+// cuLink* joins its inputs into one source. The front end gives each part its own scope, and
+// resolves the symbols between them.
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "client/shim/api/cuda_functions.h"
+#include "client/shim/context.h"
+#include "client/shim/source.h"
+#include "client/shim/support.h"
+
+struct CUlinkState_st {
+  ptxd::shim::JitLog log;
+  std::string joined;
+  int inputs = 0;
+  // What cuLinkComplete has handed out, which must last as long as the state.
+  std::deque<std::string> images;
+};
+
+namespace ptxd::shim {
+namespace {
+
+CUresult Add(CUlinkState state, CUjitInputType type, Image image, unsigned option_count,
+             CUjit_option* options, void** values) {
+  constexpr const char* kKinds[] = {"a cubin",       "PTX",       "a fatbin",
+                                    "a host object", "a library", "NVVM IR"};
+  PTXD_REQUIRE(type >= CU_JIT_INPUT_CUBIN && type <= CU_JIT_INPUT_NVVM);
+  PTXD_TRY(JitLog().Parse(option_count, options, values));
+  if (image.name.empty()) image.name = "<input " + std::to_string(state->inputs + 1) + ">";
+  image.name = Printable(image.name);
+  std::ranges::replace_if(image.name, [](char c) { return c == '"' || c == '\\'; }, '?');
+
+  std::string_view ptx;
+  PTXD_TRY(FindPtx(image, state->log, &ptx));
+  // A program takes the result of an earlier link for a cubin.
+  if (ptx.starts_with(".ptxd_link \"")) {
+    state->joined.append(ptx);
+  } else if (type == CU_JIT_INPUT_PTX) {
+    if (ptx.starts_with("\xef\xbb\xbf")) ptx.remove_prefix(3);
+    state->joined.append(".ptxd_link \"").append(image.name).append("\"\n").append(ptx);
+  } else {
+    return state->log.Fail(
+        CUDA_ERROR_NOT_SUPPORTED,
+        image.name + ": error: this is " + kKinds[type] + ", and only PTX can be linked");
+  }
+  if (!state->joined.ends_with('\n')) state->joined += '\n';
+  ++state->inputs;
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+extern "C" {
+
+CUresult cuLinkCreate_v2(unsigned option_count, CUjit_option* options, void** values,
+                         CUlinkState* out) {
+  Context* context;
+  PTXD_TRY(EnterCurrent(&context));
+  PTXD_REQUIRE(out != nullptr);
+  JitLog log;
+  PTXD_TRY(log.Parse(option_count, options, values));
+  *out = new CUlinkState_st{log};
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void* data, size_t size,
+                          const char* name, unsigned option_count, CUjit_option* options,
+                          void** values) {
+  if (state == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  PTXD_REQUIRE(data != nullptr && size != 0);
+  const char* bytes = static_cast<const char*>(data);
+  // PTX ends at its NUL, even in a larger buffer.
+  if (type == CU_JIT_INPUT_PTX) size = std::find(bytes, bytes + size, '\0') - bytes;
+  return Add(state, type, {bytes, size, name != nullptr ? name : ""}, option_count, options,
+             values);
+}
+
+CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char* path,
+                          unsigned option_count, CUjit_option* options, void** values) {
+  if (state == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  std::string contents;
+  Image image;
+  PTXD_TRY(ReadImage(path, &contents, &image));
+  return Add(state, type, image, option_count, options, values);
+}
+
+CUresult cuLinkComplete(CUlinkState state, void** image, size_t* size) {
+  if (state == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  PTXD_REQUIRE(image != nullptr);
+  std::shared_ptr<const Source> checked;
+  PTXD_TRY(Source::Open({state->joined.data(), state->joined.size()}, state->log, &checked));
+  std::string& linked = state->images.emplace_back(state->joined);
+  *image = linked.data();
+  // Programs copy this many bytes and load the copy, so the NUL counts.
+  if (size != nullptr) *size = linked.size() + 1;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLinkDestroy(CUlinkState state) {
+  if (state == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  delete state;
+  return CUDA_SUCCESS;
+}
+
+}  // extern "C"
+}  // namespace ptxd::shim

@@ -1,0 +1,225 @@
+#include "client/shim/module.h"
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "client/shim/support.h"
+
+namespace ptxd::shim {
+namespace {
+
+// CUDA's limit. It bounds what a launch puts on the stack.
+constexpr uint64_t kMaxParameterBytes = 32764;
+
+CUresult FindInfo(const ptxd_object& object, const char* name, const ptxd_object_kernel** info) {
+  for (const auto* kernel : std::span(object.kernels, object.kernel_count)) {
+    if (std::string_view(kernel->name) == name) return Put(info, kernel);
+  }
+  for (const auto* failure : std::span(object.failures, object.failure_count)) {
+    if (std::string_view(failure->kernel) == name) {
+      return JitLog().Fail(CUDA_ERROR_INVALID_PTX, failure->diagnostics);
+    }
+  }
+  return Fail(CUDA_ERROR_INVALID_IMAGE, "the translated module does not describe kernel '%s'",
+              name);
+}
+
+CUresult FindCode(Context& context, const LoadedObject& object, const char* name, Code* code) {
+  PTXD_TRY(FindInfo(*object.object, name, &code->info));
+  uint64_t end = 0;
+  for (size_t i = 0; i < code->info->parameter_count; ++i) {
+    end =
+        std::max(end, uint64_t{code->info->parameter_offsets[i]} + code->info->parameter_sizes[i]);
+  }
+  if (end > kMaxParameterBytes) {
+    return Fail(CUDA_ERROR_INVALID_PTX,
+                "kernel '%s' has %zu bytes of parameters, and the limit is %zu", name, end,
+                kMaxParameterBytes);
+  }
+  code->parameter_bytes = end;
+  PTXD_TRY(context.Check(hip.hipModuleGetFunction(&code->function, object.loaded, name)));
+  // HIP numbers these attributes as CUDA does.
+  const auto ask = [&](CUfunction_attribute attribute, int* value) {
+    return context.Check(hip.hipFuncGetAttribute(value, attribute, code->function));
+  };
+  PTXD_TRY(ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &code->static_shared));
+  PTXD_TRY(ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &code->local_bytes));
+  PTXD_TRY(ask(CU_FUNC_ATTRIBUTE_NUM_REGS, &code->registers));
+  return context.device.ReserveStack(context.stack_limit, code->local_bytes);
+}
+
+}  // namespace
+
+LoadedObject::~LoadedObject() {
+  if (loaded != nullptr) hip.hipModuleUnload(loaded);
+}
+
+Function& FunctionIn(Context& context, CUfunction handle) {
+  auto* launchable = reinterpret_cast<Launchable*>(handle);
+  if (!launchable->is_kernel) return *handle;
+  return static_cast<Kernel*>(launchable)->library.ModuleIn(context).functions[launchable->index];
+}
+
+CUresult CheckSharedFits(const Function& function, size_t dynamic_shared) {
+  if (function.code().static_shared + dynamic_shared <= kMaxSharedBytes) return CUDA_SUCCESS;
+  return Fail(CUDA_ERROR_INVALID_VALUE,
+              "kernel '%s' asks for %d bytes of static and %zu of dynamic shared memory, and a "
+              "block has %d on this GPU. Use smaller tiles or fewer stages",
+              function.name(), function.code().static_shared, dynamic_shared, kMaxSharedBytes);
+}
+
+CUresult EnterFunction(CUfunction handle, Function** function) {
+  PTXD_TRY(Initialized());
+  if (handle == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  Context* context = IsFunction(handle) ? &handle->module.context : CurrentContext();
+  if (context == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  PTXD_TRY(context->Enter());
+  *function = &FunctionIn(*context, handle);
+  return (*function)->Load();
+}
+
+}  // namespace ptxd::shim
+
+namespace shim = ptxd::shim;
+
+const char* CUfunc_st::name() const { return module.source->kernels()[index]->name; }
+
+int CUfunc_st::Preference(std::atomic<int> shim::Preferences::* which) const {
+  const int own = preferences.*which;
+  if (own >= 0 || module.library == nullptr) return own;
+  return module.library->kernels[index].preferences[module.context.device.ordinal].*which;
+}
+
+// The static size includes what the translation adds, so it does not count against the default.
+size_t CUfunc_st::DynamicSharedLimit() const {
+  const int set = Preference(&shim::Preferences::max_dynamic_shared);
+  return std::max(0, std::min(set >= 0 ? set : shim::kDefaultSharedBytes,
+                              shim::kMaxSharedBytes - code_.static_shared));
+}
+
+CUresult CUfunc_st::LoadSlowly() {
+  const std::lock_guard lock(mutex_);
+  if (is_loaded()) return CUDA_SUCCESS;
+  PTXD_TRY(module.source->CheckKernel(index));
+  const CUmod_st::Resident* resident = nullptr;
+  if (module.source->kernels()[index]->resident) {
+    PTXD_TRY(module.GetResident(&resident));
+    PTXD_TRY(shim::FindCode(module.context, resident->object, name(), &code_));
+  } else {
+    auto own = std::make_unique<shim::LoadedObject>();
+    PTXD_TRY(module.LoadObject(name(), own.get()));
+    const std::span tables(own->object->import_tables, own->object->import_table_count);
+    if (std::ranges::any_of(tables, &ptxd_object_import_table::variable_count)) {
+      PTXD_TRY(module.GetResident(&resident));
+      PTXD_TRY(resident->variables.FillImports(module.context, *module.source, *own->object,
+                                               own->loaded));
+    }
+    PTXD_TRY(shim::FindCode(module.context, *own, name(), &code_));
+    object_ = std::move(own);
+  }
+  loaded_.store(true, std::memory_order_release);
+  return CUDA_SUCCESS;
+}
+
+void CUfunc_st::Unload() {
+  const std::lock_guard lock(mutex_);
+  loaded_ = false;
+  object_.reset();
+}
+
+CUmod_st::CUmod_st(shim::Context& context, std::shared_ptr<const shim::Source> source,
+                   CUlib_st* library)
+    : context(context), source(std::move(source)), library(library) {
+  for (size_t i = 0; i < this->source->kernels().size(); ++i) functions.emplace_back(*this, i);
+  JoinContext();
+}
+
+CUmod_st::~CUmod_st() {
+  context.Disown(this);
+  Unload();
+}
+
+void CUmod_st::JoinContext() {
+  context.Own(this, [](void* resource) {
+    auto* module = static_cast<CUmod_st*>(resource);
+    module->library != nullptr ? module->Unload() : delete module;
+  });
+}
+
+void CUmod_st::Unload() {
+  std::unique_ptr<Resident> resident;
+  {
+    const std::lock_guard lock(resident_mutex_);
+    resident.swap(resident_);
+  }
+  if (!resident && std::ranges::none_of(functions, &CUfunc_st::is_loaded)) return;
+  // Kernels may still be running.
+  if (context.device.Bind() == CUDA_SUCCESS) context.Check(shim::hip.hipDeviceSynchronize());
+  for (CUfunc_st& function : functions) function.Unload();
+}
+
+CUresult CUmod_st::LoadObject(const char* kernel, shim::LoadedObject* object) {
+  const char* target = context.device.properties.architecture;
+  PTXD_TRY(source->Translate(target, kernel, &object->object));
+  // A library's module outlives a reset of its context.
+  JoinContext();
+  const shim::HipError error = shim::hip.hipModuleLoadData(&object->loaded, object->object->data);
+  if (error == shim::HipError::kSuccess) return CUDA_SUCCESS;
+  object->loaded = nullptr;
+  return shim::Fail(context.Check(error), "HIP cannot load the %s code for '%s' (its error %d)",
+                    target, kernel != nullptr ? kernel : "the module's variables",
+                    static_cast<int>(error));
+}
+
+CUresult CUmod_st::GetResident(const Resident** resident) {
+  const std::lock_guard lock(resident_mutex_);
+  if (!resident_) {
+    auto fresh = std::make_unique<Resident>();
+    const shim::LoadedObject& object = fresh->object;
+    PTXD_TRY(LoadObject(nullptr, &fresh->object));
+    PTXD_TRY(fresh->variables.Place(context, *source, object.loaded,
+                                    library != nullptr ? library->managed : own_managed_));
+    PTXD_TRY(fresh->variables.FillImports(context, *source, *object.object, object.loaded));
+    resident_ = std::move(fresh);
+  }
+  return shim::Put(resident, resident_.get());
+}
+
+CUresult CUmod_st::GetVariable(const char* name, CUdeviceptr* address, size_t* size) {
+  PTXD_REQUIRE(address != nullptr || size != nullptr);
+  size_t index = 0;
+  PTXD_TRY(source->FindVariable(name, &index));
+  if (size != nullptr) *size = source->variables()[index]->size;
+  if (address == nullptr) return CUDA_SUCCESS;
+  const Resident* resident = nullptr;
+  PTXD_TRY(GetResident(&resident));
+  return shim::Put(address, resident->variables.address(index));
+}
+
+CUkern_st::CUkern_st(CUlib_st& library, size_t index)
+    : Launchable{true, index}, library(library), preferences(shim::driver().devices.size()) {}
+
+CUlib_st::CUlib_st(std::shared_ptr<const shim::Source> source) : source(std::move(source)) {
+  for (size_t i = 0; i < this->source->kernels().size(); ++i) kernels.emplace_back(*this, i);
+}
+
+CUlib_st::~CUlib_st() {
+  for (CUmod_st* module = modules_; module != nullptr;) delete std::exchange(module, module->next);
+}
+
+CUmod_st& CUlib_st::ModuleIn(shim::Context& context) {
+  const auto find = [&] {
+    CUmod_st* module = modules_.load(std::memory_order_acquire);
+    while (module != nullptr && &module->context != &context) module = module->next;
+    return module;
+  };
+  if (CUmod_st* module = find()) return *module;
+  const std::lock_guard lock(mutex_);
+  if (CUmod_st* module = find()) return *module;
+  auto* module = new CUmod_st(context, source, this);
+  module->next = modules_;
+  modules_.store(module, std::memory_order_release);
+  return *module;
+}

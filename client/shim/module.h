@@ -1,0 +1,173 @@
+// Modules, libraries and their kernels. Code is fetched and loaded when it is first needed, under
+// a lock that only those who need the same code wait for.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "client/shim/context.h"
+#include "client/shim/source.h"
+#include "client/shim/variables.h"
+
+namespace ptxd::shim {
+
+using Function = CUfunc_st;
+using Kernel = CUkern_st;
+using Library = CUlib_st;
+using Module = CUmod_st;
+
+// A code object on one device.
+struct LoadedObject {
+  ~LoadedObject();
+
+  // HIP may refer to these bytes until it unloads them.
+  CodeObject object;
+  HipModule loaded = nullptr;
+};
+
+// All that a launch needs.
+struct Code {
+  HipFunction function = nullptr;
+  const ptxd_object_kernel* info = nullptr;
+  uint32_t parameter_bytes = 0;
+  int static_shared = 0;
+  int local_bytes = 0;
+  int registers = 0;
+
+  // How many of HIP's threads one of CUDA's takes.
+  unsigned spread() const { return info->layout == PTXD_LAYOUT_SPARSE ? 2 : 1; }
+};
+
+// What cuFuncSetAttribute and cuKernelSetAttribute change. Negative until they do.
+struct Preferences {
+  std::atomic<int> max_dynamic_shared = -1;
+  std::atomic<int> carveout = -1;
+};
+
+// The start of a CUfunction and of a CUkernel, since a launch takes either.
+struct Launchable {
+  const bool is_kernel;
+  // In the manifest.
+  const size_t index;
+};
+
+}  // namespace ptxd::shim
+
+// A kernel in one context.
+struct CUfunc_st : ptxd::shim::Launchable {
+ public:
+  CUfunc_st(CUmod_st& module, size_t index) : Launchable{false, index}, module(module) {}
+
+  // Needs the device to be bound. Takes no lock once it has succeeded, and tries again otherwise.
+  CUresult Load() { return is_loaded() ? CUDA_SUCCESS : LoadSlowly(); }
+  bool is_loaded() const { return loaded_.load(std::memory_order_acquire); }
+  // Only after Load.
+  const ptxd::shim::Code& code() const { return code_; }
+  void Unload();
+
+  const char* name() const;
+  // Its own preference, or else that of its library's kernel for this device.
+  int Preference(std::atomic<int> ptxd::shim::Preferences::* which) const;
+  // The most dynamic shared memory that a launch may ask for. Only after Load.
+  size_t DynamicSharedLimit() const;
+
+  CUmod_st& module;
+  ptxd::shim::Preferences preferences;
+
+ private:
+  CUresult LoadSlowly();
+
+  std::atomic<bool> loaded_ = false;
+  ptxd::shim::Code code_;
+  std::mutex mutex_;
+  // Null if the kernel is in the resident object.
+  std::unique_ptr<ptxd::shim::LoadedObject> object_;
+};
+
+// A source in one context, with its own variables. The context deletes it, unless it is a
+// library's: then the context only unloads its code.
+struct CUmod_st {
+ public:
+  struct Resident {
+    ptxd::shim::LoadedObject object;
+    ptxd::shim::Variables variables;
+  };
+
+  CUmod_st(ptxd::shim::Context& context, std::shared_ptr<const ptxd::shim::Source> source,
+           CUlib_st* library);
+  ~CUmod_st();
+
+  // These three need the device to be bound.
+  CUresult GetResident(const Resident** resident);
+  CUresult GetVariable(const char* name, CUdeviceptr* address, size_t* size);
+  // Fetches and loads one kernel or, if `kernel` is null, the resident object.
+  CUresult LoadObject(const char* kernel, ptxd::shim::LoadedObject* object);
+
+  void Unload();
+
+  ptxd::shim::Context& context;
+  const std::shared_ptr<const ptxd::shim::Source> source;
+  CUlib_st* const library;
+  // In the manifest's order.
+  std::deque<CUfunc_st> functions;
+  // The library's next module.
+  CUmod_st* next = nullptr;
+
+ private:
+  void JoinContext();
+
+  ptxd::shim::ManagedVariables own_managed_;
+  std::mutex resident_mutex_;
+  std::unique_ptr<Resident> resident_;
+};
+
+// A kernel of a library, in no context.
+struct CUkern_st : ptxd::shim::Launchable {
+  CUkern_st(CUlib_st& library, size_t index);
+
+  CUlib_st& library;
+  // For each device.
+  std::vector<ptxd::shim::Preferences> preferences;
+};
+
+// A source that becomes a module in each context that uses it.
+struct CUlib_st {
+ public:
+  explicit CUlib_st(std::shared_ptr<const ptxd::shim::Source> source);
+  ~CUlib_st();
+
+  // Takes no lock after the first call for a context.
+  CUmod_st& ModuleIn(ptxd::shim::Context& context);
+
+  const std::shared_ptr<const ptxd::shim::Source> source;
+  // In the manifest's order.
+  std::deque<CUkern_st> kernels;
+  ptxd::shim::ManagedVariables managed;
+
+ private:
+  std::mutex mutex_;
+  std::atomic<CUmod_st*> modules_ = nullptr;
+};
+
+namespace ptxd::shim {
+
+// The function for a handle that may be a CUkernel, which then stands for its function in
+// `context`.
+Function& FunctionIn(Context& context, CUfunction handle);
+
+// False for null and for a CUkernel.
+inline bool IsFunction(CUfunction handle) {
+  return handle != nullptr && !reinterpret_cast<Launchable*>(handle)->is_kernel;
+}
+
+// Fails, and says why, if the GPU has not that much shared memory beside the function's own.
+CUresult CheckSharedFits(const Function& function, size_t dynamic_shared);
+
+// Takes either kind of handle, enters the function's context, and loads the function.
+CUresult EnterFunction(CUfunction handle, Function** function);
+
+}  // namespace ptxd::shim

@@ -1,0 +1,155 @@
+#include "client/shim/stream.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "client/shim/api/cuda_functions.h"
+#include "client/shim/support.h"
+
+namespace ptxd::shim {
+namespace {
+
+constinit thread_local bool per_thread_default = false;
+
+bool IsDefault(CUstream handle) {
+  return handle == nullptr || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
+}
+
+void DestroyStream(void* resource) {
+  const std::unique_ptr<Stream> stream(static_cast<Stream*>(resource));
+  stream->context->Check(hip.hipStreamDestroy(stream->stream));
+}
+
+// Runs `call(status)` on a host thread when the stream gets there.
+template <typename Call>
+CUresult AddCallback(CUstream handle, Call call) {
+  Stream stream;
+  PTXD_TRY(EnterStream(handle, &stream));
+  using Pending = std::pair<Context*, Call>;
+  const auto run = [](HipStream, HipError status, void* data) {
+    const std::unique_ptr<Pending> pending(static_cast<Pending*>(data));
+    pending->second(pending->first->Check(status));
+  };
+  auto* pending = new Pending(stream.context, call);
+  const HipError error = hip.hipStreamAddCallback(stream.stream, run, pending, 0);
+  if (error != HipError::kSuccess) delete pending;
+  return stream.context->Check(error);
+}
+
+}  // namespace
+
+PerThreadDefault::PerThreadDefault() : was_(std::exchange(per_thread_default, true)) {}
+PerThreadDefault::~PerThreadDefault() { per_thread_default = was_; }
+
+CUresult EnterStream(CUstream handle, Stream* stream) {
+  if (!IsDefault(handle)) {
+    *stream = *handle;
+    return stream->context->Enter();
+  }
+  const bool per_thread = handle == nullptr ? per_thread_default : handle == CU_STREAM_PER_THREAD;
+  *stream = {.stream = per_thread ? HipStreamPerThread() : nullptr};
+  return EnterCurrent(&stream->context);
+}
+
+extern "C" {
+
+CUresult cuStreamCreateWithPriority(CUstream* out, unsigned flags, int priority) {
+  Context* context;
+  PTXD_TRY(EnterCurrent(&context));
+  PTXD_REQUIRE(out != nullptr && flags <= CU_STREAM_NON_BLOCKING);
+  int least = 0, greatest = 0;
+  if (priority != 0) PTXD_TRY(cuCtxGetStreamPriorityRange(&least, &greatest));
+  priority = std::clamp(priority, greatest, least);
+  HipStream stream = nullptr;
+  PTXD_TRY(context->Check(hip.hipStreamCreateWithPriority(&stream, flags, priority)));
+  *out = new Stream{context, stream, flags, priority, NextId()};
+  context->Own(*out, DestroyStream);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream* out, unsigned flags) {
+  return cuStreamCreateWithPriority(out, flags, 0);
+}
+
+CUresult cuStreamDestroy_v2(CUstream handle) {
+  PTXD_TRY(Initialized());
+  if (IsDefault(handle)) return CUDA_ERROR_INVALID_HANDLE;
+  PTXD_TRY(handle->context->Enter());
+  handle->context->Disown(handle);
+  DestroyStream(handle);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamQuery(CUstream handle) {
+  Stream stream;
+  PTXD_TRY(EnterStream(handle, &stream));
+  return stream.context->Check(hip.hipStreamQuery(stream.stream));
+}
+
+CUresult cuStreamSynchronize(CUstream handle) {
+  Stream stream;
+  PTXD_TRY(EnterStream(handle, &stream));
+  return stream.context->Check(hip.hipStreamSynchronize(stream.stream));
+}
+
+CUresult cuStreamGetFlags(CUstream handle, unsigned* flags) {
+  Stream stream;
+  PTXD_TRY(EnterStream(handle, &stream));
+  return Put(flags, stream.flags);
+}
+
+CUresult cuStreamGetPriority(CUstream handle, int* priority) {
+  Stream stream;
+  PTXD_TRY(EnterStream(handle, &stream));
+  return Put(priority, stream.priority);
+}
+
+CUresult cuStreamGetCtx(CUstream handle, CUcontext* context) {
+  Stream stream;
+  PTXD_TRY(EnterStream(handle, &stream));
+  return Put(context, stream.context);
+}
+
+CUresult cuStreamGetCtx_v2(CUstream handle, CUcontext* context, void** green_context) {
+  if (green_context != nullptr) *green_context = nullptr;
+  return cuStreamGetCtx(handle, context);
+}
+
+CUresult cuStreamGetDevice(CUstream handle, CUdevice* device) {
+  Stream stream;
+  PTXD_TRY(EnterStream(handle, &stream));
+  return Put(device, stream.context->device.ordinal);
+}
+
+// A default stream is known by its context and, if it is a thread's own, by that thread.
+CUresult cuStreamGetId(CUstream handle, uint64_t* id) {
+  thread_local const uint64_t thread_id = NextId();
+  Stream stream;
+  PTXD_TRY(EnterStream(handle, &stream));
+  if (stream.id != 0) return Put(id, stream.id);
+  return Put(id, stream.context->id + (stream.stream != nullptr ? thread_id << 32 : 0));
+}
+
+// A capture cannot begin, so no stream is in one.
+CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
+  Stream stream;
+  PTXD_TRY(EnterStream(handle, &stream));
+  return Put(status, CU_STREAM_CAPTURE_STATUS_NONE);
+}
+
+CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* data,
+                             unsigned flags) {
+  PTXD_REQUIRE(callback != nullptr && flags == 0);
+  return AddCallback(handle, [=](CUresult status) { callback(handle, status, data); });
+}
+
+CUresult cuLaunchHostFunc(CUstream handle, CUhostFn function, void* data) {
+  PTXD_REQUIRE(function != nullptr);
+  return AddCallback(handle, [=](CUresult status) {
+    if (status == CUDA_SUCCESS) function(data);
+  });
+}
+
+}  // extern "C"
+}  // namespace ptxd::shim
