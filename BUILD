@@ -5,6 +5,7 @@ install_tree(
     name = "tree",
     files = {
         "LICENSE": "LICENSE",
+        "bin/ptxctl": "//client/cli:ptxctl",
         "include/ptxd.h": "//client/sdk:ptxd.h",
         "lib/libptxd.so": "//client/sdk:libptxd.so",
         "lib/shim/libcuda.so.1": "//client/shim:libcuda.so.1",

@@ -12,8 +12,9 @@
 
 namespace ptxd::client {
 
-inline constexpr size_t kMaxSourceBytes = size_t{1} << 30;
-inline constexpr std::string_view kSourceTooLarge = "the PTX is larger than the limit of 1 GiB";
+// The daemon's limit too.
+inline constexpr size_t kMaxSourceBytes = size_t{512} << 20;
+inline constexpr std::string_view kSourceTooLarge = "the PTX is larger than the limit of 512 MiB";
 
 struct Diagnostic {
   uint32_t line = 0;

@@ -1,0 +1,125 @@
+// ptxctl: the command line. docs/ptxctl.md is its manual.
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdint>
+#include <iostream>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/cli/commands.h"
+#include "client/cli/report.h"
+#include "client/common/posix.h"
+#include "client/common/settings.h"
+#include "client/transport/grpc_transport.h"
+#include "proto/target.h"
+
+namespace ptxd::client {
+namespace {
+
+// Stores the index of the name that was given. The first is the default.
+void AddChoice(CLI::App& command, const std::string& flag, uint32_t& index,
+               const std::vector<std::string>& names, const std::string& help) {
+  const auto store = [&index, names](const std::string& name) {
+    index = std::ranges::find(names, name) - names.begin();
+  };
+  command.add_option_function<std::string>(flag, store, help)
+      ->check(CLI::IsMember(names))
+      ->default_str(names.front());
+}
+
+void AddWaveMode(CLI::App& command, uint32_t& mode) {
+  AddChoice(command, "--wave-mode", mode, {"auto", "paired", "sparse"},
+            "How warps run on targets that have only waves of 64");
+}
+
+std::string MakeCanonical(std::string& spelling) {
+  const Target* target = FindTarget(spelling);
+  if (target == nullptr) return UnknownTargetMessage(spelling);
+  spelling = target->name;
+  return "";
+}
+
+CLI::App& AddTranslate(CLI::App& app, TranslateOptions& options) {
+  CLI::App& command = *app.add_subcommand("translate", "Make one code object from a PTX file");
+  command.add_option("FILE", options.file, "The PTX")->required();
+  command.add_option("--target", options.request.target, "The GPU, such as gfx90a")
+      ->required()
+      ->transform(CLI::Validator(MakeCanonical, ""));
+  command.add_option("-o,--output", options.output, "Where to write; - is standard output")
+      ->required();
+  command.add_option("--kernel", options.request.kernels, "Only this kernel; may be repeated")
+      ->allow_extra_args(false);
+  AddWaveMode(command, options.request.wave_mode);
+  AddChoice(command, "--emit", options.request.format, {"hsaco", "llvm", "asm"}, "What to write");
+  return command;
+}
+
+CLI::App& AddBatch(CLI::App& app, const std::string& name, const std::string& help,
+                   BatchOptions& options) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_option("PATH", options.paths, "PTX files, and folders that hold them")->required();
+  const auto store = [&options](const std::vector<std::string>& targets) {
+    for (const std::string& target : targets) {
+      if (std::ranges::count(options.targets, target) == 0) options.targets.push_back(target);
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--target", store,
+                                                     "The GPUs, such as gfx90a,gfx1100")
+      ->required()
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(CLI::Validator(MakeCanonical, ""));
+  command.add_flag("--json", options.json, "Print the report as JSON");
+  return command;
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Turns NVIDIA PTX into AMD GPU code objects, through a ptxd daemon.", "ptxctl");
+  app.require_subcommand(0, 1)->fallthrough();
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return "ptxctl: " + std::string(error.what()) + "\nRun with --help for the usage.\n";
+  });
+  std::string server;
+  app.add_option("--server", server,
+                 "HOST:PORT or unix:PATH. Default: $PTXD_SERVER, or else your private daemon");
+
+  TranslateOptions one;
+  BatchOptions many;
+  bool json = false;
+  const CLI::App& translate = AddTranslate(app, one);
+  CLI::App& warm = AddBatch(app, "warm", "Compile kernels into the cache ahead of time", many);
+  AddWaveMode(warm, many.wave_mode);
+  const CLI::App& check = AddBatch(app, "check", "Say which kernels will translate", many);
+  app.add_subcommand("stats", "Print the daemon's counters")
+      ->add_flag("--json", json, "Print them as JSON");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kDone : kWrongUsage;
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kWrongUsage;
+  }
+
+  const Result<Settings> settings = ResolveSettings(server, "");
+  if (!settings.ok()) return Report(settings.error());
+  GrpcTransport transport(*settings, InstallRoot("/proc/self/exe", 1));
+  if (translate) return RunTranslate(transport, one);
+  if (warm) return RunWarm(transport, many);
+  if (check) return RunCheck(transport, many);
+  return RunStats(transport, json);
+}
+
+}  // namespace
+}  // namespace ptxd::client
+
+int main(int argc, char** argv) {
+  using ptxd::client::ErrorKind;
+  const int status = ptxd::client::Main(argc, argv);
+  if (std::cout.flush()) return status;
+  return ptxd::client::Report({ErrorKind::kInternal, "cannot write to standard output"});
+}
