@@ -10,6 +10,7 @@ install_tree(
         "lib/libptxd.so": "//client/sdk:libptxd.so",
         "lib/shim/libcuda.so.1": "//client/shim:libcuda.so.1",
         "libexec/ptxd/ptxd-transport": "//client/transport:ptxd-transport",
+        "libexec/ptxd/ptxd-worker": "//translator/worker:ptxd-worker",
     },
     visibility = ["//visibility:public"],
 )

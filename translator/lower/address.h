@@ -14,6 +14,9 @@ namespace ptxd::lower {
 // Consumes the instruction's next state space. Generic if there is none.
 ptx::Space ConsumeSpace(Emitter& e);
 
+// The generic address, as i64, of an i64 address in `space`.
+llvm::Value* ToGeneric(Emitter& e, llvm::Value* address, ptx::Space space);
+
 // An `addr` operand as a pointer into the AMDGPU address space that serves `space`. Where that is
 // generic and the operand names a variable, the pointer is into the variable's space.
 llvm::Value* Pointer(Emitter& e, const ptx::Operand& address, ptx::Space space);

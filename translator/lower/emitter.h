@@ -26,9 +26,12 @@ namespace ptxd::lower {
 
 using Values = llvm::SmallVector<llvm::Value*, 8>;
 
+// As declared, or more: real PTX makes wide accesses to variables declared with less.
+llvm::Align AlignmentOf(const ptx::Variable& variable);
+
 class Emitter : public llvm::IRBuilder<> {
  public:
-  // Starts the entry block of the function's declaration in `unit`.
+  // Starts the body of the function's declaration in `unit`.
   Emitter(UnitContext& unit, const ptx::Function& function);
 
   UnitContext& unit() const { return unit_; }
@@ -67,8 +70,21 @@ class Emitter : public llvm::IRBuilder<> {
 
   // The address of a variable, as a pointer into the AMDGPU address space where it lives.
   llvm::Value* AddressOf(const ptx::Variable& variable);
+  // Makes a kernel parameter's address known.
+  void Bind(const ptx::Variable& variable, llvm::Value* address) {
+    addresses_[&variable] = address;
+  }
   // Memory for one value, which becomes a register if it is only loaded and stored.
   llvm::AllocaInst* Temporary(llvm::Type* type);
+
+  // What `alloca` draws on: a block of the frame, and the count of its bytes in use.
+  struct Stack {
+    llvm::AllocaInst* memory = nullptr;
+    llvm::AllocaInst* used = nullptr;
+  };
+  Stack& stack() { return stack_; }
+  // The same value, in a vector register, with nothing known about it.
+  llvm::Value* Opaque(llvm::Value* value);
 
   // Calls a function of translator/runtime, or of the device libraries (`__ocml_*`, `__ockl_*`).
   llvm::Value* CallRuntime(std::string_view name, llvm::Type* result,
@@ -84,6 +100,8 @@ class Emitter : public llvm::IRBuilder<> {
   llvm::BasicBlock* BlockOf(uint32_t label);
   llvm::BasicBlock* return_block() const { return return_block_; }
   llvm::BasicBlock* exit_block() const { return exit_block_; }
+  // Ends the block with a branch. What is emitted next is unreachable.
+  void Jump(llvm::BasicBlock* to);
 
   // For the function's driver: they bracket the lowering of each instruction.
   void BeginInstruction(const ptx::Instruction& instruction);
@@ -98,6 +116,8 @@ class Emitter : public llvm::IRBuilder<> {
   llvm::AllocaInst* Register(uint32_t index);
   llvm::Value* ReadRaw(const ptx::Operand& operand);
   llvm::AllocaInst* Carry();
+  llvm::AllocaInst* Allocate(llvm::Type* type);
+  llvm::Value* ImportAddress(const ptx::Variable& variable);
 
   UnitContext& unit_;
   const ptx::Function& function_;
@@ -107,6 +127,7 @@ class Emitter : public llvm::IRBuilder<> {
   std::vector<llvm::AllocaInst*> registers_;
   std::vector<llvm::AllocaInst*> temporaries_;
   llvm::AllocaInst* carry_ = nullptr;
+  Stack stack_;
   llvm::DenseMap<uint32_t, llvm::BasicBlock*> blocks_;
   llvm::DenseMap<const ptx::Variable*, llvm::Value*> addresses_;
   const ptx::Instruction* instruction_ = nullptr;

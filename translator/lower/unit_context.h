@@ -28,12 +28,14 @@ struct UnitContext {
   bool flushes_f32 = false;
   // Whether a device function has `exit`. Each then also returns whether its thread has ended.
   bool functions_exit = false;
+  // Whether a generic address may point to shared or local memory.
+  bool has_windows = false;
 
-  llvm::DenseMap<const ptx::Function*, llvm::Function*> functions;
-  llvm::DenseMap<const ptx::Variable*, llvm::GlobalVariable*> shared_variables;
+  llvm::DenseMap<const ptx::Function*, llvm::Function*> functions{0};
+  llvm::DenseMap<const ptx::Variable*, llvm::GlobalVariable*> shared_variables{0};
   llvm::GlobalVariable* dynamic_shared = nullptr;
   llvm::GlobalVariable* import_table = nullptr;
-  llvm::DenseMap<const ptx::Variable*, unsigned> import_slots;
+  llvm::DenseMap<const ptx::Variable*, unsigned> import_slots{0};
 
   std::vector<ptx::Diagnostic> diagnostics;
 };

@@ -1,0 +1,39 @@
+PTX_SECTION("Atomics")
+PTX_SET("atom_order", "relaxed|acquire|release|acq_rel")
+PTX_SET("half_types", "f16|f16x2|bf16|bf16x2")
+
+// An operation that both atom and red have, in shared memory and in global memory.
+#define PTX_GLOBAL_ATOMIC(modifiers)                                                                                      \
+  PTX_FORM(Atomic, "atom", "[$atom_order] [$access_scope] [global] [L2::cache_hint] " modifiers, "=T0*V, addr, T0*V, b64?") \
+  PTX_FORM(Reduction, "red", "[relaxed|release] [$access_scope] [global] [L2::cache_hint] " modifiers, "addr, T0*V, b64?")
+#define PTX_ATOMIC(modifiers)                                                                        \
+  PTX_GLOBAL_ATOMIC(modifiers)                                                                       \
+  PTX_FORM(Atomic, "atom", "[$atom_order] [$access_scope] $shared_space " modifiers, "=T0, addr, T0") \
+  PTX_FORM(Reduction, "red", "[relaxed|release] [$access_scope] $shared_space " modifiers, "addr, T0")
+
+PTX_ATOMIC("and|or|xor b32|b64")
+PTX_ATOMIC("add u32|s32|u64|f32|f64")
+PTX_ATOMIC("inc|dec u32")
+PTX_ATOMIC("min|max u32|s32|u64|s64")
+PTX_ATOMIC("add noftz $half_types")
+PTX_GLOBAL_ATOMIC("add v2|v4 f32")
+PTX_GLOBAL_ATOMIC("add|min|max noftz v2|v4 $half_types")
+PTX_GLOBAL_ATOMIC("add|min|max noftz v8 f16|bf16")
+
+#undef PTX_ATOMIC
+#undef PTX_GLOBAL_ATOMIC
+
+PTX_FORM(Atomic, "atom", "[$atom_order] [$access_scope] [global] [L2::cache_hint] exch b32|b64", "=T0, addr, T0, b64?")
+PTX_FORM(Atomic, "atom", "[$atom_order] [$access_scope] $shared_space exch b32|b64", "=T0, addr, T0")
+PTX_FORM(CompareAndSwap, "atom", "[$atom_order] [$access_scope] [global|$shared_space] cas b16|b32|b64", "=T0, addr, T0, T0")
+PTX_REFUSED("atom", "b128", "128-bit atomics", "AMD GPUs have none. Build for sm_89 or earlier to get a fallback.")
+
+PTX_SECTION("Fences")
+PTX_FORM(Fence, "membar", "cta|gl|sys", "")
+PTX_FORM(Fence, "fence", "[sc|acq_rel|acquire|release] $access_scope", "")
+PTX_FORM(Fence, "fence", "mbarrier_init release cluster", "")
+PTX_FORM(Fence, "fence", "acquire sync_restrict::shared::cluster cluster", "")
+PTX_FORM(Fence, "fence", "release sync_restrict::shared::cta cluster", "")
+PTX_FORM(AliasFence, "fence.proxy", "alias", "")
+PTX_FORM(AliasFence, "membar.proxy", "alias", "")
+PTX_FORM(AsyncProxyFence, "fence.proxy", "async [global|shared::cta|shared::cluster]", "")

@@ -1,0 +1,13 @@
+PTX_SECTION("Control flow")
+PTX_FORM(Branch, "bra", "[uni]", "label")
+PTX_FORM(IndexedBranch, "brx.idx", "[uni]", "u32, labels")
+PTX_FORM(Call, "call", "[uni]", "call")
+PTX_FORM(Return, "ret", "[uni]", "")
+PTX_FORM(Exit, "exit", "", "")
+PTX_FORM(Trap, "trap", "", "")
+PTX_FORM(Trap, "brkpt", "", "")
+
+PTX_SECTION("Stack")
+PTX_FORM(Alloca, "alloca", "u32|u64", "=T0, T0, imm?")
+PTX_FORM(StackSave, "stacksave", "u32|u64", "=T0")
+PTX_FORM(StackRestore, "stackrestore", "u32|u64", "T0")

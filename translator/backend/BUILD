@@ -1,0 +1,60 @@
+package(
+    default_visibility = ["//translator:users"],
+    features = ["pch_llvm"],
+)
+
+cc_library(
+    name = "comgr",
+    srcs = ["comgr.cc"],
+    hdrs = ["comgr.h"],
+    deps = [
+        "//proto:target",
+        "@conda//:comgr",
+        "@conda//:llvm",
+    ],
+)
+
+genrule(
+    name = "runtime_data",
+    srcs = ["//translator/runtime:bitcode"],
+    outs = ["runtime_data.S"],
+    # The digest makes the file change with the data that it includes.
+    cmd = """cat >$@ <<END
+// $$(sha256sum <$<)
+.section .rodata
+.balign 16
+.globl ptxd_runtime_begin, ptxd_runtime_end
+ptxd_runtime_begin: .incbin "$<"
+ptxd_runtime_end:
+.section .note.GNU-stack,"",@progbits
+END""",
+)
+
+cc_library(
+    name = "runtime",
+    srcs = [
+        "runtime.cc",
+        "runtime_data.S",
+    ],
+    hdrs = ["runtime.h"],
+    additional_compiler_inputs = ["//translator/runtime:bitcode"],
+    deps = [
+        "//proto:target",
+        "@conda//:llvm",
+    ],
+)
+
+cc_library(
+    name = "backend",
+    srcs = ["backend.cc"],
+    hdrs = ["backend.h"],
+    deps = [
+        ":comgr",
+        ":runtime",
+        "//proto:object_info",
+        "//proto:target",
+        "//translator/lower",
+        "//translator/ptx:module",
+        "@conda//:llvm",
+    ],
+)

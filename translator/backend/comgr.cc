@@ -1,0 +1,114 @@
+#include "translator/backend/comgr.h"
+
+#include <amd_comgr/amd_comgr.h>
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/Support/ErrorHandling.h>
+#include <llvm/Support/raw_ostream.h>
+
+#include <vector>
+
+namespace ptxd::backend {
+namespace {
+
+// For calls that fail only when memory runs out or they are misused.
+void Check(amd_comgr_status_t status) {
+  if (status == AMD_COMGR_STATUS_SUCCESS) return;
+  const char* text = "";
+  amd_comgr_status_string(status, &text);
+  llvm::report_fatal_error(llvm::Twine("comgr: ") + text);
+}
+
+class DataSet {
+ public:
+  DataSet() { Check(amd_comgr_create_data_set(&set_)); }
+  ~DataSet() { amd_comgr_destroy_data_set(set_); }
+  DataSet(const DataSet&) = delete;
+  DataSet& operator=(const DataSet&) = delete;
+
+  amd_comgr_data_set_t handle() const { return set_; }
+
+  // The name becomes that of a temporary file.
+  void Add(amd_comgr_data_kind_t kind, const std::string& name, std::string_view bytes) {
+    amd_comgr_data_t data;
+    Check(amd_comgr_create_data(kind, &data));
+    Check(amd_comgr_set_data(data, bytes.size(), bytes.data()));
+    Check(amd_comgr_set_data_name(data, name.c_str()));
+    Check(amd_comgr_data_set_add(set_, data));
+    Check(amd_comgr_release_data(data));
+  }
+
+  // The first item of that kind. Empty if there is none.
+  std::string Get(amd_comgr_data_kind_t kind) const {
+    size_t size = 0;
+    Check(amd_comgr_action_data_count(set_, kind, &size));
+    if (size == 0) return {};
+    amd_comgr_data_t data;
+    Check(amd_comgr_action_data_get_data(set_, kind, 0, &data));
+    Check(amd_comgr_get_data(data, &size, nullptr));
+    std::string bytes(size, '\0');
+    Check(amd_comgr_get_data(data, &size, bytes.data()));
+    Check(amd_comgr_release_data(data));
+    return bytes;
+  }
+
+ private:
+  amd_comgr_data_set_t set_{};
+};
+
+llvm::Expected<std::string> Run(amd_comgr_action_kind_t action, const DataSet& input,
+                                amd_comgr_data_kind_t output_kind, const Target& target,
+                                std::vector<const char*> options) {
+  amd_comgr_action_info_t info;
+  Check(amd_comgr_create_action_info(&info));
+  const auto cleanup = llvm::make_scope_exit([&] { amd_comgr_destroy_action_info(info); });
+  // With no feature named, the code runs whether xnack and sramecc are on or off.
+  const std::string isa = "amdgcn-amd-amdhsa--" + std::string(target.name);
+  Check(amd_comgr_action_info_set_isa_name(info, isa.c_str()));
+  Check(amd_comgr_action_info_set_option_list(info, options.data(), options.size()));
+  Check(amd_comgr_action_info_set_logging(info, true));
+
+  const DataSet output;
+  if (amd_comgr_do_action(action, info, input.handle(), output.handle()) !=
+      AMD_COMGR_STATUS_SUCCESS) {
+    return llvm::createStringError(output.Get(AMD_COMGR_DATA_KIND_LOG));
+  }
+  return output.Get(output_kind);
+}
+
+llvm::Expected<std::string> Generate(const llvm::Module& module, const Target& target,
+                                     amd_comgr_action_kind_t action,
+                                     amd_comgr_data_kind_t output_kind) {
+  std::string bitcode;
+  llvm::raw_string_ostream stream(bitcode);
+  llvm::WriteBitcodeToFile(module, stream);
+  DataSet input;
+  input.Add(AMD_COMGR_DATA_KIND_BC, "unit.bc", bitcode);
+  // The compiler that made the PTX has already unrolled what was worth it.
+  return Run(action, input, output_kind, target,
+             {"-O3", "-fno-unroll-loops", "-mcode-object-version=5", "-nogpulib"});
+}
+
+}  // namespace
+
+llvm::Expected<std::string> GenerateObject(const llvm::Module& module, const Target& target) {
+  return Generate(module, target, AMD_COMGR_ACTION_CODEGEN_BC_TO_RELOCATABLE,
+                  AMD_COMGR_DATA_KIND_RELOCATABLE);
+}
+
+llvm::Expected<std::string> GenerateAssembly(const llvm::Module& module, const Target& target) {
+  return Generate(module, target, AMD_COMGR_ACTION_CODEGEN_BC_TO_ASSEMBLY,
+                  AMD_COMGR_DATA_KIND_SOURCE);
+}
+
+llvm::Expected<std::string> LinkObjects(std::span<const std::string_view> objects,
+                                        const Target& target) {
+  DataSet input;
+  for (size_t i = 0; i < objects.size(); ++i) {
+    input.Add(AMD_COMGR_DATA_KIND_RELOCATABLE, std::to_string(i) + ".o", objects[i]);
+  }
+  return Run(AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_EXECUTABLE, input, AMD_COMGR_DATA_KIND_EXECUTABLE,
+             target, {});
+}
+
+}  // namespace ptxd::backend

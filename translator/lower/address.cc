@@ -1,0 +1,95 @@
+#include "translator/lower/address.h"
+
+namespace ptxd::lower {
+namespace {
+
+unsigned AddressSpace(const Emitter& e, ptx::Space space) {
+  switch (space) {
+    case ptx::Space::kGeneric:
+      return e.unit().has_windows ? kFlatSpace : kGlobalSpace;
+    case ptx::Space::kGlobal:
+      return kGlobalSpace;
+    case ptx::Space::kShared:
+      return kLdsSpace;
+    case ptx::Space::kLocal:
+      return kPrivateSpace;
+    case ptx::Space::kConst:
+    case ptx::Space::kParam:
+      return kConstantSpace;
+  }
+}
+
+// The address of a kernel's parameter has 64 bits. That of a device function's is a local one.
+llvm::Value* ParameterPointer(Emitter& e, llvm::Value* address) {
+  llvm::Value* is_local = e.CreateICmpULT(address, e.getInt64(uint64_t{1} << 32));
+  address = e.CreateSelect(is_local, ToGeneric(e, address, ptx::Space::kLocal), address);
+  return e.Opaque(e.CreateIntToPtr(address, e.getPtrTy(kFlatSpace)));
+}
+
+}  // namespace
+
+ptx::Space ConsumeSpace(Emitter& e) {
+  const std::string_view word = e.OneOf({"global", "shared", "shared::cta", "shared::cluster",
+                                         "local", "const", "param", "param::entry", "param::func"});
+  if (word.empty()) return ptx::Space::kGeneric;
+  if (word == "global") return ptx::Space::kGlobal;
+  if (word == "local") return ptx::Space::kLocal;
+  if (word == "const") return ptx::Space::kConst;
+  // Every block is a cluster of its own.
+  return word.starts_with("shared") ? ptx::Space::kShared : ptx::Space::kParam;
+}
+
+llvm::Value* ToGeneric(Emitter& e, llvm::Value* address, ptx::Space space) {
+  if (space != ptx::Space::kShared && space != ptx::Space::kLocal) return address;
+  // An addition, because compilers convert addresses that lie just before a variable.
+  llvm::Value* start = llvm::ConstantPointerNull::get(e.getPtrTy(AddressSpace(e, space)));
+  llvm::Value* window =
+      e.CreatePtrToInt(e.CreateAddrSpaceCast(start, e.getPtrTy()), e.getInt64Ty());
+  return e.CreateAdd(window, e.CreateSExt(e.CreateTrunc(address, e.getInt32Ty()), e.getInt64Ty()));
+}
+
+llvm::Value* Pointer(Emitter& e, const ptx::Operand& address, ptx::Space space) {
+  const auto add_offset = [&](llvm::Value* base) {
+    return address.value == 0 ? base : e.CreatePtrAdd(base, e.getInt64(address.value));
+  };
+  if (address.kind == ptx::Operand::Kind::kVariable) {
+    return add_offset(e.AddressOf(*address.variable));
+  }
+  if (space == ptx::Space::kParam && !e.function().is_kernel) {
+    return ParameterPointer(e, e.ReadBits(address));
+  }
+  llvm::PointerType* type = e.getPtrTy(AddressSpace(e, space));
+  llvm::Type* bits = e.unit().module.getDataLayout().getIntPtrType(type);
+  if (address.kind != ptx::Operand::Kind::kRegister) {
+    return e.CreateIntToPtr(e.CreateTrunc(e.ReadBits(address), bits), type);
+  }
+  ptx::Operand base = address;
+  base.value = 0;
+  llvm::Value* pointer = add_offset(e.CreateIntToPtr(e.CreateTrunc(e.ReadBits(base), bits), type));
+  // The hardware picks a flat access's window before it adds the instruction's offset, and the base
+  // alone may lie outside. So nothing may be folded into that offset.
+  return type->getAddressSpace() == kFlatSpace ? e.Opaque(pointer) : pointer;
+}
+
+llvm::AtomicOrdering ConsumeOrder(Emitter& e, llvm::AtomicOrdering otherwise) {
+  const std::string_view word = e.OneOf({"relaxed", "acquire", "release", "acq_rel"});
+  if (word.empty()) return otherwise;
+  if (word == "relaxed") return llvm::AtomicOrdering::Monotonic;
+  if (word == "acquire") return llvm::AtomicOrdering::Acquire;
+  return word == "release" ? llvm::AtomicOrdering::Release : llvm::AtomicOrdering::AcquireRelease;
+}
+
+llvm::SyncScope::ID ConsumeScope(Emitter& e, std::string_view otherwise) {
+  std::string_view word = e.OneOf({"cta", "cluster", "gpu", "sys"});
+  if (word.empty()) word = otherwise;
+  if (word == "sys") return llvm::SyncScope::System;
+  return e.getContext().getOrInsertSyncScopeID(word == "gpu" ? "agent" : "workgroup");
+}
+
+void IgnoreCacheHints(Emitter& e) {
+  e.Ignore({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
+  while (!e.StartingWith("L1").empty() || !e.StartingWith("L2").empty()) {
+  }
+}
+
+}  // namespace ptxd::lower

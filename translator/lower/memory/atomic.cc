@@ -1,0 +1,180 @@
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+#include "translator/lower/address.h"
+#include "translator/lower/emitter.h"
+
+namespace ptxd::lower {
+namespace {
+
+using Order = llvm::AtomicOrdering;
+using Rmw = llvm::AtomicRMWInst;
+
+struct Atomic {
+  llvm::Value* pointer;
+  Order order;
+  llvm::SyncScope::ID scope;
+};
+
+Atomic Describe(Emitter& e, const ptx::Operand& address) {
+  IgnoreCacheHints(e);
+  e.Ignore({"noftz", "v2", "v4", "v8"});
+  const Atomic atomic{.pointer = Pointer(e, address, ConsumeSpace(e)),
+                      .order = ConsumeOrder(e, Order::Monotonic),
+                      .scope = ConsumeScope(e, "gpu")};
+  const unsigned space = atomic.pointer->getType()->getPointerAddressSpace();
+  if (space == kPrivateSpace || space == kConstantSpace) {
+    e.Refuse("an atomic operation needs global or shared memory");
+  }
+  return atomic;
+}
+
+llvm::Value* CompareAndSwap(Emitter& e, const Atomic& atomic, llvm::Value* expected,
+                            llvm::Value* desired) {
+  const Order on_failure = llvm::AtomicCmpXchgInst::getStrongestFailureOrdering(atomic.order);
+  return e.CreateAtomicCmpXchg(atomic.pointer, expected, desired, {}, atomic.order, on_failure,
+                               atomic.scope);
+}
+
+// Replaces the value by `update(value)`, and returns the old one. Both are integers.
+llvm::Value* Update(Emitter& e, const Atomic& atomic, llvm::Type* type,
+                    llvm::function_ref<llvm::Value*(llvm::Value*)> update) {
+  llvm::AllocaInst* seen = e.Temporary(type);
+  llvm::LoadInst* first = e.CreateLoad(type, atomic.pointer);
+  first->setAtomic(Order::Monotonic, atomic.scope);
+  e.CreateStore(first, seen);
+  e.DoWhile([&] {
+    llvm::Value* old = e.CreateLoad(type, seen);
+    llvm::Value* result = CompareAndSwap(e, atomic, old, update(old));
+    e.CreateStore(e.CreateExtractValue(result, 0), seen);
+    return e.CreateNot(e.CreateExtractValue(result, 1));
+  });
+  return e.CreateLoad(type, seen);
+}
+
+// In global memory, atom.add.f32 flushes denormals. In shared memory it keeps them.
+llvm::Value* AddF32Flushing(Emitter& e, const Atomic& atomic, llvm::Value* addend) {
+  llvm::Value* keeps = e.getFalse();
+  if (atomic.pointer->getType()->getPointerAddressSpace() == kFlatSpace) {
+    keeps = e.CreateIntrinsic(llvm::Intrinsic::amdgcn_is_shared, {}, {atomic.pointer});
+  }
+  const auto flush = [&](llvm::Value* bits) {
+    llvm::Value* stays = e.CreateOr(keeps, e.CreateIsNotNull(e.CreateAnd(bits, 0x7f800000)));
+    return e.CreateSelect(stays, bits, e.CreateAnd(bits, 0x80000000));
+  };
+  const auto as_float = [&](llvm::Value* bits) { return e.CreateBitCast(bits, e.getFloatTy()); };
+  addend = as_float(flush(addend));
+  return Update(e, atomic, e.getInt32Ty(), [&](llvm::Value* old) {
+    return flush(e.CreateBitCast(e.CreateFAdd(as_float(flush(old)), addend), e.getInt32Ty()));
+  });
+}
+
+llvm::Type* FloatType(Emitter& e, ptx::Type type) {
+  if (type == ptx::Type::kBf16) return e.getBFloatTy();
+  if (type == ptx::Type::kBf16x2) return llvm::FixedVectorType::get(e.getBFloatTy(), 2);
+  return e.TypeOf(type);
+}
+
+// AMD's own float atomics do nothing on some kinds of memory and differ on denormals, so only LDS
+// gets them.
+llvm::Value* FloatOperation(Emitter& e, const Atomic& atomic, ptx::Type type,
+                            std::string_view operation, llvm::Value* bits) {
+  const bool in_lds = atomic.pointer->getType()->getPointerAddressSpace() == kLdsSpace;
+  if (type == ptx::Type::kF32) {
+    if (!in_lds) return AddF32Flushing(e, atomic, bits);
+    // On a uniform address LLVM would add up the wave first, which rounds differently.
+    return e.CreateAtomicRMW(Rmw::FAdd, e.Opaque(atomic.pointer),
+                             e.CreateBitCast(bits, e.getFloatTy()), {}, atomic.order, atomic.scope);
+  }
+  llvm::Type* real = FloatType(e, type);
+  llvm::Value* value = e.CreateBitCast(bits, real);
+  return Update(e, atomic, bits->getType(), [&](llvm::Value* old_bits) {
+    llvm::Value* old = e.CreateBitCast(old_bits, real);
+    if (operation == "add") return e.CreateBitCast(e.CreateFAdd(old, value), bits->getType());
+    // A NaN loses to a number, and -0 is less than +0.
+    const bool is_min = operation == "min";
+    llvm::Type* lanes = real->getWithNewType(e.getInt16Ty());
+    llvm::Value* a = e.CreateBitCast(old, lanes);
+    llvm::Value* b = e.CreateBitCast(value, lanes);
+    llvm::Value* result =
+        e.CreateSelect(is_min ? e.CreateFCmpOLT(old, value) : e.CreateFCmpOGT(old, value), a, b);
+    result = e.CreateSelect(e.CreateFCmpOEQ(old, value),
+                            is_min ? e.CreateOr(a, b) : e.CreateAnd(a, b), result);
+    llvm::Value* if_nan =
+        e.CreateSelect(e.CreateFCmpUNO(old, old), llvm::ConstantInt::get(lanes, 0x7fff), a);
+    result = e.CreateSelect(e.CreateFCmpUNO(value, value), if_nan, result);
+    return e.CreateBitCast(result, bits->getType());
+  });
+}
+
+Rmw::BinOp IntegerOperation(std::string_view operation, bool is_signed) {
+  if (operation == "add") return Rmw::Add;
+  if (operation == "and") return Rmw::And;
+  if (operation == "or") return Rmw::Or;
+  if (operation == "xor") return Rmw::Xor;
+  if (operation == "inc") return Rmw::UIncWrap;
+  if (operation == "dec") return Rmw::UDecWrap;
+  if (operation == "min") return is_signed ? Rmw::Min : Rmw::UMin;
+  if (operation == "max") return is_signed ? Rmw::Max : Rmw::UMax;
+  return Rmw::Xchg;
+}
+
+// Each element of a vector is an atomic operation of its own.
+Values ReadModifyWrite(Emitter& e, ptx::Type type, const ptx::Operand& address,
+                       const ptx::Operand& source) {
+  const Atomic first = Describe(e, address);
+  const std::string_view operation =
+      e.OneOf({"add", "and", "or", "xor", "inc", "dec", "min", "max", "exch"});
+  Values old;
+  for (const ptx::Operand& element : source.elements()) {
+    Atomic atomic = first;
+    if (!old.empty()) {
+      atomic.pointer = e.CreatePtrAdd(first.pointer, e.getInt64(old.size() * ptx::Bits(type) / 8));
+    }
+    llvm::Value* bits = e.ReadBits(element);
+    old.push_back(ptx::IsFloat(type)
+                      ? FloatOperation(e, atomic, type, operation, bits)
+                      : e.CreateAtomicRMW(IntegerOperation(operation, ptx::IsSigned(type)),
+                                          atomic.pointer, bits, {}, atomic.order, atomic.scope));
+  }
+  return old;
+}
+
+}  // namespace
+
+void LowerAtomic(Emitter& e, const ptx::Instruction& in) {
+  e.WriteElements(in[0], ReadModifyWrite(e, in.type(), in[1], in[2]));
+}
+
+void LowerReduction(Emitter& e, const ptx::Instruction& in) {
+  ReadModifyWrite(e, in.type(), in[0], in[1]);
+}
+
+void LowerCompareAndSwap(Emitter& e, const ptx::Instruction& in) {
+  e.Ignore({"cas"});
+  const Atomic atomic = Describe(e, in[1]);
+  llvm::Value* expected = e.ReadBits(in[2]);
+  e.Write(in[0], e.CreateExtractValue(CompareAndSwap(e, atomic, expected, e.ReadBits(in[3])), 0));
+}
+
+void LowerFence(Emitter& e, const ptx::Instruction& in) {
+  const bool sequential = e.Has("sc") || in.opcode() == "membar";
+  e.Ignore({"gl", "mbarrier_init"});
+  e.StartingWith("sync_restrict");
+  const Order order =
+      sequential ? Order::SequentiallyConsistent : ConsumeOrder(e, Order::AcquireRelease);
+  e.CreateFence(order, ConsumeScope(e, "gpu"));
+}
+
+// Asynchronous operations use ordinary accesses here, so program order already covers them.
+void LowerAsyncProxyFence(Emitter& e, const ptx::Instruction& /*in*/) {
+  e.StartingWith("async");
+  ConsumeSpace(e);
+}
+
+// The compiler must not assume that the two addresses are different memory.
+void LowerAliasFence(Emitter& e, const ptx::Instruction& /*in*/) {
+  e.Ignore({"alias"});
+  e.CreateFence(Order::SequentiallyConsistent, ConsumeScope(e, "gpu"));
+}
+
+}  // namespace ptxd::lower
