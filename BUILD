@@ -6,6 +6,7 @@ install_tree(
     files = {
         "LICENSE": "LICENSE",
         "bin/ptxctl": "//client/cli:ptxctl",
+        "bin/ptxd": "//server:ptxd",
         "include/ptxd.h": "//client/sdk:ptxd.h",
         "lib/libptxd.so": "//client/sdk:libptxd.so",
         "lib/shim/libcuda.so.1": "//client/shim:libcuda.so.1",

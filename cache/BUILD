@@ -1,0 +1,49 @@
+package(
+    default_visibility = [
+        "//server:__subpackages__",
+        "//tests:__subpackages__",
+    ],
+    features = ["pch_grpc"],
+)
+
+cc_library(
+    name = "key",
+    srcs = ["key.cc"],
+    hdrs = ["key.h"],
+    deps = ["@conda//:openssl"],
+)
+
+cc_library(
+    name = "store",
+    hdrs = ["store.h"],
+    deps = [
+        ":key",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "rocks_store",
+    srcs = [
+        "checksum.cc",
+        "data_folder.cc",
+        "index.cc",
+        "lru.cc",
+        "rocks_store.cc",
+        "segments.cc",
+    ],
+    hdrs = [
+        "checksum.h",
+        "data_folder.h",
+        "index.h",
+        "lru.h",
+        "rocks_store.h",
+        "segments.h",
+    ],
+    deps = [
+        ":store",
+        "//proto:wire",
+        "@conda//:absl",
+        "@conda//:rocksdb",
+    ],
+)

@@ -1,0 +1,77 @@
+#include "cache/data_folder.h"
+
+#include <absl/strings/str_cat.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <utility>
+
+namespace ptxd::cache {
+namespace {
+
+absl::Status CheckFormat(const std::filesystem::path& folder) {
+  int version = 0;
+  std::ifstream(folder / "ptxd-format") >> version;
+  if (version > DataFolder::kFormatVersion) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the data folder ", folder.string(), " has format ", version,
+                     ", and this ptxd reads up to ", DataFolder::kFormatVersion,
+                     ". Use a newer ptxd or another --data-dir"));
+  }
+  if (version == DataFolder::kFormatVersion) return absl::OkStatus();
+  std::ofstream out(folder / "ptxd-format");
+  out << DataFolder::kFormatVersion << '\n';
+  out.close();
+  if (out) return absl::OkStatus();
+  return absl::ErrnoToStatus(errno, absl::StrCat("cannot write to ", folder.string()));
+}
+
+uint64_t SizeOf(const std::filesystem::path& path) {
+  struct stat info = {};
+  lstat(path.c_str(), &info);
+  return std::max<uint64_t>(info.st_size, info.st_blocks * 512);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<DataFolder>> DataFolder::Claim(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  const int lock = error ? -1 : open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (lock < 0) {
+    return absl::ErrnoToStatus(error ? error.value() : errno,
+                               absl::StrCat("cannot use the data folder ", path.string()));
+  }
+  std::unique_ptr<DataFolder> folder(new DataFolder(path, lock));
+  if (flock(lock, LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) {
+      return absl::ErrnoToStatus(errno, absl::StrCat("cannot lock ", path.string()));
+    }
+    return absl::UnavailableError(
+        absl::StrCat("the data folder ", path.string(), " is in use by another ptxd"));
+  }
+  if (absl::Status status = CheckFormat(path); !status.ok()) return status;
+  return folder;
+}
+
+DataFolder::DataFolder(std::filesystem::path path, int lock)
+    : path_(std::move(path)), lock_(lock) {}
+
+DataFolder::~DataFolder() { close(lock_); }
+
+uint64_t DiskUsage(const std::filesystem::path& folder) {
+  uint64_t total = SizeOf(folder);
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator it(folder, error), end; it != end;
+       it.increment(error)) {
+    total += SizeOf(it->path());
+  }
+  return total;
+}
+
+}  // namespace ptxd::cache

@@ -1,0 +1,36 @@
+// The folder that a store lives in: its lock, its format version and its size.
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+
+namespace ptxd::cache {
+
+class DataFolder {
+ public:
+  static constexpr int kFormatVersion = 1;
+
+  // Creates the folder if need be, and holds it until destroyed. UNAVAILABLE if another holds it,
+  // and FAILED_PRECONDITION if it has a newer format.
+  static absl::StatusOr<std::unique_ptr<DataFolder>> Claim(const std::filesystem::path& path);
+  DataFolder(const DataFolder&) = delete;
+  DataFolder& operator=(const DataFolder&) = delete;
+  ~DataFolder();
+
+  // The subfolder for RocksDB.
+  std::filesystem::path database() const { return path_ / "rocksdb"; }
+
+ private:
+  DataFolder(std::filesystem::path path, int lock);
+
+  const std::filesystem::path path_;
+  const int lock_;
+};
+
+// The space taken by a folder and all in it, as `du` counts it or by file size, whichever is more.
+uint64_t DiskUsage(const std::filesystem::path& folder);
+
+}  // namespace ptxd::cache

@@ -1,0 +1,68 @@
+package(features = ["pch_grpc"])
+
+cc_library(
+    name = "engine",
+    srcs = [
+        "builder.cc",
+        "engine.cc",
+        "executor.cc",
+        "frames.cc",
+        "keys.cc",
+        "plan.cc",
+        "sources.cc",
+        "warm.cc",
+        "worker.cc",
+        "worker_pool.cc",
+        "worker_process.cc",
+    ],
+    hdrs = [
+        "builder.h",
+        "engine.h",
+        "executor.h",
+        "frames.h",
+        "keep.h",
+        "keys.h",
+        "plan.h",
+        "sources.h",
+        "warm.h",
+        "worker.h",
+        "worker_pool.h",
+        "worker_process.h",
+    ],
+    deps = [
+        "//cache:store",
+        "//proto:ptxd_proto",
+        "//proto:wire",
+        "//proto:worker_proto",
+        "@conda//:absl",
+        "@conda//:zstd",
+    ],
+)
+
+cc_binary(
+    name = "ptxd",
+    srcs = [
+        "address.cc",
+        "address.h",
+        "calls.cc",
+        "calls.h",
+        "main.cc",
+        "options.cc",
+        "options.h",
+        "scratch.cc",
+        "scratch.h",
+        "service.cc",
+        "service.h",
+    ],
+    visibility = [
+        "//:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        ":engine",
+        "//cache:rocks_store",
+        "//proto:ptxd_grpc",
+        "//proto:target",
+        "@conda//:grpc_reflection",
+    ],
+)

@@ -1,0 +1,51 @@
+// The key of each kind of cache entry. Its first field names the kind and the version of its
+// format.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cache/key.h"
+#include "proto/manifest.pb.h"
+
+namespace ptxd::server {
+
+// What a unit is compiled for.
+struct Variant {
+  // Canonical.
+  std::string target;
+  // Auto on wave32 targets, where the mode changes nothing.
+  v1::WaveMode wave_mode = v1::WAVE_MODE_AUTO;
+};
+
+// A request in its one spelling.
+struct Request {
+  cache::Key source;
+  Variant variant;
+  // Sorted, with no repeats. Empty for the whole module.
+  std::vector<std::string> kernels;
+  v1::Linkage linkage = v1::LINKAGE_STANDALONE;
+  v1::Format format = v1::FORMAT_HSACO;
+};
+
+cache::Key SourceKey(const cache::Key& source);
+
+// The keys of what one translator makes.
+class Keys {
+ public:
+  explicit Keys(std::string fingerprint) : fingerprint_(std::move(fingerprint)) {}
+
+  cache::Key Manifest(const cache::Key& source) const;
+  cache::Key Object(std::string_view unit_digest, const Variant& variant) const;
+  // A refusal holds places in one source, so equal units of other sources cannot share it.
+  cache::Key Refusal(const cache::Key& source, std::string_view unit_digest,
+                     const Variant& variant) const;
+  cache::Key Response(const Request& request) const;
+
+ private:
+  std::string fingerprint_;
+};
+
+}  // namespace ptxd::server

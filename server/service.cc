@@ -1,0 +1,155 @@
+#include "server/service.h"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <memory>
+#include <utility>
+
+#include "proto/target.h"
+#include "server/frames.h"
+
+namespace ptxd::server {
+namespace {
+
+absl::StatusOr<Variant> CheckVariant(std::string_view spelling, v1::WaveMode wave_mode) {
+  const Target* target = FindTarget(spelling);
+  if (target == nullptr) return absl::InvalidArgumentError(UnknownTargetMessage(spelling));
+  if (!v1::WaveMode_IsValid(wave_mode)) return absl::InvalidArgumentError("unknown wave mode");
+  return Variant{std::string(target->name),
+                 target->wave_size() == 32 ? v1::WAVE_MODE_AUTO : wave_mode};
+}
+
+absl::StatusOr<Request> CheckRequest(const cache::Key& source,
+                                     const v1::TranslateRequest& message) {
+  auto variant = CheckVariant(message.target(), message.wave_mode());
+  if (!variant.ok()) return variant.status();
+  if (!v1::Linkage_IsValid(message.linkage())) return absl::InvalidArgumentError("unknown linkage");
+  if (!v1::Format_IsValid(message.format())) return absl::InvalidArgumentError("unknown format");
+  Request request{source, *std::move(variant), {}, message.linkage(), message.format()};
+  if (request.linkage != v1::LINKAGE_RESIDENT) {
+    request.kernels.assign(message.kernels().begin(), message.kernels().end());
+    std::ranges::sort(request.kernels);
+    request.kernels.erase(std::ranges::unique(request.kernels).begin(), request.kernels.end());
+  }
+  return request;
+}
+
+grpc::ByteBuffer Serialize(const google::protobuf::MessageLite& message) {
+  const grpc::Slice slice(message.SerializeAsString());
+  return {&slice, 1};
+}
+
+// A slice of `owner` that keeps it alive.
+grpc::Slice Lend(const cache::Blob& owner, std::string_view bytes) {
+  return {const_cast<char*>(bytes.data()), bytes.size(),
+          [](void* blob) { delete static_cast<cache::Blob*>(blob); }, new cache::Blob(owner)};
+}
+
+std::deque<grpc::ByteBuffer> AnswerMessages(const Engine::Answer& answer) {
+  std::deque<grpc::ByteBuffer> messages;
+  for (const std::string_view frame : SplitFrames(answer.frames.view())) {
+    const std::array slices = {Lend(answer.frames, frame),
+                               grpc::Slice(CachedSuffix().data(), CachedSuffix().size())};
+    messages.emplace_back(slices.data(), messages.empty() && answer.cached ? 2 : 1);
+  }
+  return messages;
+}
+
+std::deque<grpc::ByteBuffer> ManifestMessages(std::string_view fingerprint,
+                                              std::string_view manifest) {
+  std::deque<grpc::ByteBuffer> messages;
+  for (size_t offset = 0; offset == 0 || offset < manifest.size(); offset += kChunkBytes) {
+    v1::ManifestResponse message;
+    if (offset == 0) message.set_fingerprint(fingerprint);
+    message.set_data(manifest.substr(offset, kChunkBytes));
+    messages.push_back(Serialize(message));
+  }
+  return messages;
+}
+
+}  // namespace
+
+// `handler` either returns an error, or sees to it that the stream is closed.
+template <typename Message, typename Handler>
+Service::RawReactor* Service::Stream(const grpc::ByteBuffer& bytes, Handler handler) {
+  const auto stream = ReplyStream::Create(activity_);
+  const auto start = [&] {
+    if (absl::Status status = activity_.Admission(); !status.ok()) return status;
+    Message message;
+    grpc::ByteBuffer copy = bytes;
+    if (!grpc::SerializationTraits<Message>::Deserialize(&copy, &message).ok()) {
+      return absl::InvalidArgumentError("the request is malformed");
+    }
+    const auto source = cache::Key::FromBytes(message.source_digest());
+    if (!source)
+      return absl::InvalidArgumentError("source_digest must be the 32 bytes of a SHA-256");
+    return handler(*source, message, stream);
+  };
+  if (const absl::Status status = start(); !status.ok()) stream->Close(status);
+  return stream.get();
+}
+
+grpc::ServerUnaryReactor* Service::AnswerNow(Context& context) {
+  ++activity_.started;
+  ++activity_.ended;
+  grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
+  reactor->Finish(grpc::Status::OK);
+  return reactor;
+}
+
+grpc::ServerUnaryReactor* Service::GetInfo(Context* context, const v1::GetInfoRequest*,
+                                           v1::Info* response) {
+  response->set_fingerprint(engine_.fingerprint());
+  for (const Target& target : KnownTargets()) response->add_targets(target.name);
+  return AnswerNow(*context);
+}
+
+grpc::ServerUnaryReactor* Service::GetStats(Context* context, const v1::GetStatsRequest*,
+                                            v1::Stats* response) {
+  *response = engine_.GetStats();
+  return AnswerNow(*context);
+}
+
+grpc::ServerReadReactor<v1::Chunk>* Service::Upload(Context* context,
+                                                    v1::UploadResponse* response) {
+  return new UploadCall(engine_, activity_, *context, *response);
+}
+
+Service::RawReactor* Service::GetManifest(Context*, const grpc::ByteBuffer* bytes) {
+  return Stream<v1::GetManifestRequest>(
+      *bytes, [this](const cache::Key& source, const auto&, const auto& stream) {
+        engine_.GetManifest(source, [&engine = engine_, stream](const auto& manifest) {
+          if (!manifest.ok()) return stream->Close(manifest.status());
+          stream->Close({}, ManifestMessages(engine.fingerprint(), manifest->bytes.view()));
+        });
+        return absl::OkStatus();
+      });
+}
+
+Service::RawReactor* Service::Translate(Context*, const grpc::ByteBuffer* bytes) {
+  return Stream<v1::TranslateRequest>(
+      *bytes, [this](const cache::Key& source, const auto& message, const auto& stream) {
+        auto request = CheckRequest(source, message);
+        if (!request.ok()) return request.status();
+        engine_.Translate(*std::move(request), [stream](const auto& answer) {
+          if (!answer.ok()) return stream->Close(answer.status());
+          stream->Close({}, AnswerMessages(*answer));
+        });
+        return absl::OkStatus();
+      });
+}
+
+Service::RawReactor* Service::Warm(Context*, const grpc::ByteBuffer* bytes) {
+  return Stream<v1::WarmRequest>(
+      *bytes, [this](const cache::Key& source, const auto& message, const auto& stream) {
+        auto variant = CheckVariant(message.target(), message.wave_mode());
+        if (!variant.ok()) return variant.status();
+        engine_.Warm(source, *std::move(variant),
+                     {.progress = [stream](const auto& update) { stream->Send(Serialize(update)); },
+                      .done = [stream](const auto& status) { stream->Close(status); }});
+        return absl::OkStatus();
+      });
+}
+
+}  // namespace ptxd::server

@@ -1,0 +1,170 @@
+#include "server/warm.h"
+
+#include <absl/synchronization/mutex.h>
+
+#include <map>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "server/plan.h"
+
+namespace ptxd::server {
+namespace {
+
+constexpr Priority kBackground = Priority::kBackground;
+
+class Warming : public std::enable_shared_from_this<Warming> {
+ public:
+  Warming(Builder& builder, cache::Store& store, Request whole, WarmCallbacks callbacks)
+      : builder_(builder),
+        store_(store),
+        whole_(std::move(whole)),
+        callbacks_(std::move(callbacks)) {}
+
+  void Start() {
+    builder_.Analyze(whole_.source, kBackground, [self = shared_from_this()](const auto& product) {
+      self->OnManifest(product);
+    });
+  }
+
+ private:
+  void OnManifest(const absl::StatusOr<Product>& manifest) {
+    if (!manifest.ok()) return callbacks_.done(manifest.status());
+    auto module = Module::Parse(whole_.source, manifest->bytes.view());
+    if (!module.ok()) return callbacks_.done(module.status());
+    module_ = *std::move(module);
+    for (const auto& kernel : module_->manifest().kernels()) {
+      if (kernel.diagnostics().empty()) kernels_of_[kernel.unit()].push_back(kernel.name());
+    }
+    // The resident unit is wanted even if every kernel has failed.
+    if (module_->manifest().has_resident_unit()) kernels_of_[module_->manifest().resident_unit()];
+    std::vector<uint32_t> units;
+    units.reserve(kernels_of_.size());
+    for (const auto& [unit, kernels] : kernels_of_) units.push_back(unit);
+
+    const auto self = shared_from_this();
+    builder_.Compile(
+        module_, whole_.variant, units, kBackground,
+        [self](uint32_t unit, bool fresh, const Units& so_far) {
+          self->OnUnit(unit, fresh, so_far);
+        },
+        [self](const absl::Status& status, const Units& all) { self->OnCompiled(status, all); });
+  }
+
+  // Sends what the manifest alone tells.
+  void Announce() {
+    if (std::exchange(announced_, true)) return;
+    v1::WarmProgress first;
+    first.set_kernels(module_->manifest().kernels_size());
+    *first.mutable_diagnostics() = module_->manifest().diagnostics();
+    callbacks_.progress(first);
+    for (const auto& kernel : module_->manifest().kernels()) {
+      if (!kernel.diagnostics().empty()) ReportFailure(kernel.name(), kernel.diagnostics());
+    }
+  }
+
+  void ReportFailure(std::string_view kernel, const auto& diagnostics) {
+    v1::WarmProgress progress;
+    v1::KernelFailure& failure = *progress.add_failures();
+    failure.set_kernel(kernel);
+    failure.mutable_diagnostics()->Add(diagnostics.begin(), diagnostics.end());
+    callbacks_.progress(progress);
+  }
+
+  // A kernel that imports variables is of use only if the resident unit compiles too, so its report
+  // waits for that one.
+  void OnUnit(uint32_t unit, bool fresh, const Units& so_far) {
+    Announce();
+    const v1::Manifest& manifest = module_->manifest();
+    if (module_->IsResident(unit)) {
+      resident_done_ = true;
+      for (const auto& [waiting, was_fresh] : await_resident_) Report(waiting, was_fresh, so_far);
+    } else if (!resident_done_ && manifest.has_resident_unit() &&
+               !manifest.units(unit).imports().empty()) {
+      await_resident_.emplace_back(unit, fresh);
+      return;
+    }
+    Report(unit, fresh, so_far);
+  }
+
+  void Report(uint32_t unit, bool fresh, const Units& so_far) {
+    const std::vector<std::string_view>& kernels = kernels_of_.at(unit);
+    if (const auto* refusal =
+            FindRefusal(*module_, unit, v1::LINKAGE_STANDALONE, so_far.refusals)) {
+      for (const std::string_view kernel : kernels) ReportFailure(kernel, refusal->second);
+      return;
+    }
+    v1::WarmProgress progress;
+    fresh ? progress.set_compiled(kernels.size()) : progress.set_cached(kernels.size());
+    callbacks_.progress(progress);
+  }
+
+  void OnCompiled(const absl::Status& status, const Units& units) {
+    if (!status.ok()) return callbacks_.done(status);
+    Announce();
+    if (const Plan plan = MakePlan(*module_, whole_, units.refusals);
+        module_->manifest().diagnostics().empty() && !plan.diagnostics.empty()) {
+      v1::WarmProgress progress;
+      progress.mutable_diagnostics()->Add(plan.diagnostics.begin(), plan.diagnostics.end());
+      callbacks_.progress(progress);
+    }
+    Link(whole_, units);
+    Request request = whole_;
+    request.linkage = v1::LINKAGE_RESIDENT;
+    if (module_->manifest().has_resident_unit()) Link(request, units);
+    request.linkage = v1::LINKAGE_IMPORTING;
+    for (const auto& [unit, kernels] : kernels_of_) {
+      for (const std::string_view kernel : kernels) {
+        request.kernels = {std::string(kernel)};
+        Link(request, units);
+      }
+    }
+    OnLinked(absl::OkStatus());
+  }
+
+  void Link(const Request& request, const Units& units) {
+    if (store_.Touch(builder_.keys().Response(request))) return;
+    {
+      const absl::MutexLock lock(mutex_);
+      ++pending_;
+    }
+    builder_.Finish(
+        module_, request, MakePlan(*module_, request, units.refusals), units, kBackground,
+        [self = shared_from_this()](const auto& product) { self->OnLinked(product.status()); });
+  }
+
+  void OnLinked(const absl::Status& status) {
+    {
+      const absl::MutexLock lock(mutex_);
+      link_status_.Update(status);
+      if (--pending_ > 0) return;
+    }
+    callbacks_.done(link_status_);
+  }
+
+  Builder& builder_;
+  cache::Store& store_;
+  const Request whole_;
+  const WarmCallbacks callbacks_;
+  std::shared_ptr<const Module> module_;
+  std::map<uint32_t, std::vector<std::string_view>> kernels_of_;
+  bool announced_ = false;
+  bool resident_done_ = false;
+  std::vector<std::pair<uint32_t, bool>> await_resident_;
+
+  absl::Mutex mutex_;
+  // The links under way, and one more until all have been started.
+  int pending_ = 1;
+  absl::Status link_status_;
+};
+
+}  // namespace
+
+void StartWarming(Builder& builder, cache::Store& store, const cache::Key& source,
+                  const Variant& variant, const WarmCallbacks& callbacks) {
+  std::make_shared<Warming>(builder, store, Request{source, variant}, callbacks)->Start();
+}
+
+}  // namespace ptxd::server
