@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "client/common/diagnostics.h"
@@ -15,6 +16,7 @@ namespace {
 constexpr std::chrono::seconds kAnswerLimit(5);
 // The private daemon may be fresh from its start, on a machine that its clients keep busy.
 constexpr std::chrono::seconds kPrivateAnswerLimit(20);
+constexpr std::chrono::milliseconds kRetryInterval(20);
 
 grpc::ChannelArguments Arguments() {
   grpc::ChannelArguments arguments;
@@ -26,6 +28,11 @@ grpc::ChannelArguments Arguments() {
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   // Its retries would keep a copy of every upload.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // A gRPC server hangs up on pings that come less than five minutes apart. The timeout also bounds
+  // the wait for TCP to acknowledge a request, so a host that has vanished is noticed soon.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 330'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 10'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   return arguments;
 }
 
@@ -65,8 +72,8 @@ Error Connector::Unreachable(const std::string& reason) const {
 Result<std::shared_ptr<Connection>> Connector::Connect() const {
   const bool is_private = settings_.server.empty();
   const std::chrono::seconds limit = is_private ? kPrivateAnswerLimit : kAnswerLimit;
-  // A private daemon may find itself idle just as we connect.
-  for (int attempts_left = is_private ? 2 : 1;;) {
+  const auto give_up = std::chrono::steady_clock::now() + limit;
+  for (;; std::this_thread::sleep_for(kRetryInterval)) {
     auto connection = std::make_shared<Connection>();
     if (is_private) {
       Result<UnixSocket> socket = ReachPrivateDaemon(daemon_, settings_.cache_dir);
@@ -92,7 +99,10 @@ Result<std::shared_ptr<Connection>> Connector::Connect() const {
       return Unreachable("no answer within " + std::to_string(limit.count()) + " s");
     }
     if (status.error_code() == grpc::UNIMPLEMENTED) return Unreachable("that server is not ptxd");
-    if (--attempts_left == 0) return Unreachable(status.error_message());
+    // A private daemon that is on its way out makes room for the next.
+    if (!is_private || std::chrono::steady_clock::now() > give_up) {
+      return Unreachable(status.error_message());
+    }
   }
 }
 

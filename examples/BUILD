@@ -1,0 +1,4 @@
+exports_files([
+    "translate.c",
+    "vectors.ptx",
+])
