@@ -17,22 +17,113 @@ cc_library(
 )
 
 cc_library(
-    name = "table",
-    hdrs = ["table.h"],
+    name = "text",
+    srcs = ["text.cc"],
+    hdrs = [
+        "limits.h",
+        "text.h",
+    ],
     deps = [":module"],
+)
+
+cc_library(
+    name = "table",
+    srcs = [
+        "row.cc",
+        "table.cc",
+    ],
+    hdrs = [
+        "row.h",
+        "table.h",
+        "table_entries.h",
+    ],
+    deps = [
+        ":module",
+        ":rows",
+        ":text",
+    ],
+)
+
+cc_library(
+    name = "match",
+    srcs = ["match.cc"],
+    hdrs = ["match.h"],
+    deps = [
+        ":module",
+        ":table",
+        ":text",
+    ],
+)
+
+cc_library(
+    name = "lexer",
+    srcs = ["lexer.cc"],
+    hdrs = ["lexer.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":module",
+        ":text",
+    ],
 )
 
 cc_library(
     name = "parse",
+    srcs = [
+        "body.cc",
+        "body.h",
+        "checker.cc",
+        "checker.h",
+        "checker_call.cc",
+        "checker_scalar.cc",
+        "constant.cc",
+        "constant.h",
+        "context.h",
+        "declaration.cc",
+        "declaration.h",
+        "define.cc",
+        "define.h",
+        "digest.cc",
+        "digest.h",
+        "flat_map.h",
+        "function_builder.cc",
+        "function_builder.h",
+        "initializer.cc",
+        "initializer.h",
+        "input_kind.cc",
+        "input_kind.h",
+        "link.cc",
+        "link.h",
+        "parse.cc",
+        "scopes.cc",
+        "scopes.h",
+        "term.cc",
+        "term.h",
+        "units.cc",
+        "units.h",
+    ],
     hdrs = ["parse.h"],
-    deps = [":module"],
+    deps = [
+        ":lexer",
+        ":match",
+        ":module",
+        ":table",
+        ":text",
+        "@conda//:openssl",
+    ],
 )
 
 cc_library(
     name = "manifest",
+    srcs = ["manifest.cc"],
     hdrs = ["manifest.h"],
+    features = [
+        "-pch_std",
+        "pch_grpc",
+    ],
     deps = [
+        ":lexer",
         ":module",
+        ":text",
         "//proto:manifest_proto",
     ],
 )

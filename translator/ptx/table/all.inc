@@ -10,10 +10,14 @@
 //   row whose modifiers match is taken. The opcode may hold dots, and the longest one is tried first.
 // PTX_REFUSED("opcode", "words", "cause", "hint")
 //   Refuses every spelling that starts with the opcode and has one of the words (`a|b`), or any at
-//   all if there are none. It is consulted when no form matches.
+//   all if there are none. It is consulted when no form matches. An empty opcode fits any.
 // PTX_SPECIAL("tid.x", kU32)
 // PTX_REFUSED_SPECIAL("clusterid", "cause", "hint")
 //   Special registers. A refusal covers the components too.
+// PTX_REFUSED_DIRECTIVE("explicitcluster", "cause", "hint")
+//   A kernel's directive, or the opaque type of a variable.
+// PTX_REFUSED_FUNCTION("cuda", "cause", "hint")
+//   Functions that are declared and not defined, by the start of their names.
 //
 // Modifiers are groups, separated by spaces. `a|b` needs one of the words, and `[a|b]` at most one.
 // Types must come in the row's order. Other words may come in any order, and fill the first free
@@ -32,7 +36,8 @@
 //   T0*V        a list as long as a modifier .v2, .v4, .v8, .x1, .x2 or .x4 says, else as `*1`
 //   T0*P        a scalar, or a list of two or four parts that make up the type, as for mov
 //   u32.sel     a video operand: it may have a selector and a minus sign
-//   T0?         may be left out. Optional operands are filled from the left
+//   T0?         may be left out. Optional operands are filled from the left, passing over one
+//               that does not fit while later ones can take what is written
 //   imm         an integer constant, as u32. `imm(4|8|16)` and `imm(0..15)` limit its value
 //   addr        an address in brackets. A variable in it must be in the state space that the
 //               instruction names; if it names none, the variable's own space applies
@@ -58,6 +63,12 @@
 #ifndef PTX_REFUSED_SPECIAL
 #define PTX_REFUSED_SPECIAL(name, cause, hint)
 #endif
+#ifndef PTX_REFUSED_DIRECTIVE
+#define PTX_REFUSED_DIRECTIVE(name, cause, hint)
+#endif
+#ifndef PTX_REFUSED_FUNCTION
+#define PTX_REFUSED_FUNCTION(prefix, cause, hint)
+#endif
 
 #include "translator/ptx/table/integer.inc"
 #include "translator/ptx/table/video.inc"
@@ -78,3 +89,5 @@
 #undef PTX_REFUSED
 #undef PTX_SPECIAL
 #undef PTX_REFUSED_SPECIAL
+#undef PTX_REFUSED_DIRECTIVE
+#undef PTX_REFUSED_FUNCTION

@@ -1,0 +1,57 @@
+// The syntax of operands, before names and types are checked.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "translator/ptx/constant.h"
+#include "translator/ptx/lexer.h"
+
+namespace ptxd::ptx {
+
+struct Term {
+  enum class Kind : uint8_t { kName, kConstant, kBraces, kParentheses };
+
+  Kind kind = Kind::kName;
+  // '!' or '-' before a name.
+  char sign = 0;
+  // Whether it is written `[a+4]`.
+  bool in_brackets = false;
+  // Whether it is written `a[i]`. Its one element is then the index.
+  bool is_indexed = false;
+  Location location = 0;
+  std::string_view name;
+  // What follows the name's first dot.
+  std::string_view suffix;
+  // After a name, its offset.
+  Constant constant;
+  // A list's elements, or the `p` of `d|p`.
+  uint32_t first_element = 0;
+  uint32_t element_count = 0;
+
+  bool is_list() const { return kind >= Kind::kBraces; }
+  bool has_predicate() const { return !is_list() && !is_indexed && element_count != 0; }
+};
+
+// The operands of one statement. It is reused, to spare allocations.
+class Terms {
+ public:
+  // Stops at the semicolon. Only a call has lists in parentheses.
+  void Parse(Lexer& lexer, bool is_call);
+
+  std::span<const Term> operands() const { return operands_; }
+  std::span<const Term> elements(const Term& term) const {
+    return std::span(elements_).subspan(term.first_element, term.element_count);
+  }
+
+ private:
+  void ParseOperand(Lexer& lexer, bool is_call, Term& term);
+  void ParseElement(Lexer& lexer, Term& parent);
+
+  std::vector<Term> operands_;
+  std::vector<Term> elements_;
+};
+
+}  // namespace ptxd::ptx
