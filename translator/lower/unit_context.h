@@ -4,6 +4,7 @@
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/IR/Module.h>
 
+#include <memory>
 #include <vector>
 
 #include "proto/object_info.h"
@@ -19,11 +20,14 @@ inline constexpr unsigned kLdsSpace = 3;
 inline constexpr unsigned kConstantSpace = 4;
 inline constexpr unsigned kPrivateSpace = 5;
 
+struct WarpPlan;
+
 struct UnitContext {
   const ptx::Unit& unit;
   const Target& target;
   llvm::Module& module;
   WarpLayout layout = WarpLayout::kWave32;
+  std::shared_ptr<WarpPlan> warp_plan;
   // Whether the unit runs with the hardware flushing f32 denormals.
   bool flushes_f32 = false;
   // Whether a device function has `exit`. Each then also returns whether its thread has ended.

@@ -1,0 +1,13 @@
+// Barriers of a block. One that waits for all threads is the hardware's. A barrier that may be
+// given a thread count is kept in LDS, by translator/runtime/barrier.c.
+#pragma once
+
+#include "translator/lower/emitter.h"
+
+namespace ptxd::lower {
+
+// Both emit nothing unless the unit has counted barriers.
+void EmitBarrierSetUp(Emitter& e);
+void EmitBarrierExit(Emitter& e);
+
+}  // namespace ptxd::lower
