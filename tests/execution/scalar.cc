@@ -44,20 +44,20 @@ std::string Store(Type type, const std::string& name, size_t slot) {
 }
 
 // Each thread reads one Tuple, and writes `slots` 64-bit slots.
-std::string KernelText(Batch batch, size_t slots) {
+std::string KernelText(Batch batch, size_t slots, unsigned block_size) {
   std::string text =
       std::format(R"(.visible .entry scalars(.param .u64 inputs, .param .u64 outputs) {{
 .reg .b32 %row, %word;
 .reg .b64 %in, %out;
 mov.u32 %row, %ctaid.x;
-mov.u32 %word, %tid.x;
+mov.u32 %word, {};
 mad.lo.u32 %row, %row, {}, %word;
 ld.param.u64 %in, [inputs];
 ld.param.u64 %out, [outputs];
 mad.wide.u32 %in, %row, {}, %in;
 mad.wide.u32 %out, %row, {}, %out;
 )",
-                  kBlockSize, sizeof(Tuple), slots * 8);
+                  block_size == 1 ? "0" : "%tid.x", block_size, sizeof(Tuple), slots * 8);
   const std::vector<Type>& sources = batch.front()->sources;
   for (size_t i = 0; i < sources.size(); ++i) {
     const std::string name = std::format("%s{}", i);
@@ -117,16 +117,16 @@ void Compare(const ScalarCase& scalar, const std::vector<Tuple>& rows, const uin
   }
 }
 
-void CheckBatch(Batch batch, const std::vector<Tuple>& rows, int sm) {
+void CheckBatch(Batch batch, const std::vector<Tuple>& rows, int sm, unsigned block_size) {
   size_t slots = 0;
   for (const ScalarCase* scalar : batch) slots += scalar->results.size();
-  const unsigned blocks = (rows.size() + kBlockSize - 1) / kBlockSize;
+  const unsigned blocks = (rows.size() + block_size - 1) / block_size;
   std::vector<Tuple> padded = rows;
-  padded.resize(blocks * kBlockSize, rows.back());
-  const Module module(Header(sm) + KernelText(batch, slots));
+  padded.resize(blocks * block_size, rows.back());
+  const Module module(Header(sm) + KernelText(batch, slots, block_size));
   const Buffer in(padded);
   const Buffer out(std::vector<uint64_t>(padded.size() * slots, 0xcdcdcdcdcdcdcdcd));
-  if (!module.Launch("scalars", {.grid = {blocks}, .block = {kBlockSize}}, {in, out})) {
+  if (!module.Launch("scalars", {.grid = {blocks}, .block = {block_size}}, {in, out})) {
     ADD_FAILURE() << "in the kernel from " << batch.front()->text << " to " << batch.back()->text;
     return;
   }
@@ -135,6 +135,22 @@ void CheckBatch(Batch batch, const std::vector<Tuple>& rows, int sm) {
   for (const ScalarCase* scalar : batch) {
     Compare(*scalar, rows, &outputs[slot], slots);
     slot += scalar->results.size();
+  }
+}
+
+void CheckAll(const std::vector<ScalarCase>& cases, const InputMaker& inputs, int sm,
+              unsigned block_size) {
+  ASSERT_FALSE(cases.empty());
+  std::map<std::vector<Type>, std::vector<const ScalarCase*>> by_sources;
+  for (const ScalarCase& scalar : cases) by_sources[scalar.sources].push_back(&scalar);
+  for (const auto& [sources, group] : by_sources) {
+    std::vector<Tuple> rows = inputs(sources);
+    ASSERT_FALSE(rows.empty());
+    for (Tuple& row : rows) row = TruncateAll(row, sources);
+    for (size_t first = 0; first < group.size(); first += kCasesPerKernel) {
+      CheckBatch(Batch(group).subspan(first, std::min(kCasesPerKernel, group.size() - first)), rows,
+                 sm, block_size);
+    }
   }
 }
 
@@ -147,18 +163,11 @@ std::string Literal(uint64_t bits, Type type) {
 }  // namespace
 
 void CheckScalars(const std::vector<ScalarCase>& cases, const InputMaker& inputs, int sm) {
-  ASSERT_FALSE(cases.empty());
-  std::map<std::vector<Type>, std::vector<const ScalarCase*>> by_sources;
-  for (const ScalarCase& scalar : cases) by_sources[scalar.sources].push_back(&scalar);
-  for (const auto& [sources, group] : by_sources) {
-    std::vector<Tuple> rows = inputs(sources);
-    ASSERT_FALSE(rows.empty());
-    for (Tuple& row : rows) row = TruncateAll(row, sources);
-    for (size_t first = 0; first < group.size(); first += kCasesPerKernel) {
-      CheckBatch(Batch(group).subspan(first, std::min(kCasesPerKernel, group.size() - first)), rows,
-                 sm);
-    }
-  }
+  CheckAll(cases, inputs, sm, kBlockSize);
+}
+
+void CheckUniformScalars(const std::vector<ScalarCase>& cases, const InputMaker& inputs, int sm) {
+  CheckAll(cases, inputs, sm, 1);
 }
 
 ScalarCase WithImmediate(ScalarCase scalar, size_t source, uint64_t bits) {

@@ -40,6 +40,9 @@ using InputMaker = std::function<std::vector<Tuple>(const std::vector<ptx::Type>
 // Runs the cases on the selected device, and fails the test for each that gives a wrong result.
 // Cases with equal sources share kernels, in the order given. `sm` is for Header().
 void CheckScalars(const std::vector<ScalarCase>& cases, const InputMaker& inputs, int sm = 90);
+// The same with a block for each input, so that the compiler knows all threads to agree.
+void CheckUniformScalars(const std::vector<ScalarCase>& cases, const InputMaker& inputs,
+                         int sm = 90);
 
 // The case with a constant in place of one source. There are no f16 or bf16 constants.
 ScalarCase WithImmediate(ScalarCase scalar, size_t source, uint64_t bits);
