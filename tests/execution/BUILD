@@ -19,6 +19,8 @@ cc_library(
     linkopts = ["-ldl"],
     deps = [
         "//proto:target",
+        "//tests/support:daemon",
+        "//tests/support:process",
         "//translator/ptx:module",
         "@conda//:gtest",
     ],

@@ -1,24 +1,18 @@
 #include "tests/execution/driver.h"
 
 #include <dlfcn.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <chrono>
-#include <csignal>
 #include <cstdlib>
-#include <filesystem>
 #include <iostream>
 #include <sstream>
 #include <string>
-#include <thread>
 #include <vector>
+
+#include "tests/support/daemon.h"
+#include "tests/support/process.h"
 
 namespace ptxd::execution {
 namespace {
-
-namespace fs = std::filesystem;
 
 [[noreturn]] void Die(const std::string& message) {
   std::cerr << message << '\n';
@@ -31,47 +25,19 @@ std::string TestGpuTargets() {
   return Setting("PTXD_TEST_TARGETS", "gfx1100,gfx942,gfx90a,gfx1030,gfx1201");
 }
 
-class Daemon {
- public:
-  Daemon() {
-    if (mkdtemp(folder_.data()) == nullptr) Die("cannot make a temporary folder");
-    const std::string socket = folder_ + "/socket";
-    const std::string address = "unix:" + socket;
-    const std::string data = folder_ + "/data";
-    pid_ = fork();
-    if (pid_ == 0) {
-      prctl(PR_SET_PDEATHSIG, SIGTERM);
-      execl("tree/bin/ptxd", "ptxd", "--listen", address.c_str(), "--data-dir", data.c_str(),
-            nullptr);
-      _exit(127);
-    }
-    while (!fs::exists(socket)) {
-      if (waitpid(pid_, nullptr, WNOHANG) != 0) Die("tree/bin/ptxd did not start");
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    }
-    setenv("PTXD_SERVER", address.c_str(), 1);
-    setenv("PTXD_CACHE_DIR", (folder_ + "/client").c_str(), 1);
-  }
-
-  ~Daemon() {
-    kill(pid_, SIGTERM);
-    waitpid(pid_, nullptr, 0);
-    fs::remove_all(folder_);
-  }
-
- private:
-  std::string folder_ = "/tmp/ptxd-XXXXXX";
-  pid_t pid_;
-};
-
 Driver Load() {
-  if (!OnNvidia()) static const Daemon daemon;
+  if (!OnNvidia()) {
+    static const test::Daemon daemon;
+    for (const auto& [name, value] : daemon.client_environment())
+      setenv(name.c_str(), value.c_str(), 1);
+  }
   if (OnTestGpu()) {
-    setenv("PTXD_HIP_LIBRARY", fs::absolute("tree/lib/test-gpu/libamdhip64.so.6").c_str(), 1);
+    setenv("PTXD_HIP_LIBRARY", test::TreePath("lib/test-gpu/libamdhip64.so.6").c_str(), 1);
     setenv("PTXD_TEST_GPU", TestGpuTargets().c_str(), 1);
     unsetenv("CUDA_VISIBLE_DEVICES");
   }
-  const std::string path = Setting("PTXD_TEST_LIBCUDA", fs::absolute("tree/lib/shim/libcuda.so.1"));
+  const std::string path =
+      OnNvidia() ? Setting("PTXD_TEST_LIBCUDA") : test::TreePath("lib/shim/libcuda.so.1");
   void* library = dlopen(path.c_str(), RTLD_NOW);
   if (library == nullptr) Die(dlerror());
   Driver driver;
