@@ -13,5 +13,7 @@ install_tree(
         "libexec/ptxd/ptxd-transport": "//client/transport:ptxd-transport",
         "libexec/ptxd/ptxd-worker": "//translator/worker:ptxd-worker",
     },
+    # A copy would be a second driver in a process that opens both names.
+    links = {"lib/shim/libcuda.so": "libcuda.so.1"},
     visibility = ["//visibility:public"],
 )

@@ -63,7 +63,7 @@ mv "$tree" "first place"
 "$PTXD_ROOT/dev" dist "first place"
 mv "first place" "$tree"
 [[ ! -e $tree/lib/test-gpu ]] || fail "the test GPU came without --with-test-gpu"
-[[ -z $(find "$tree" -type l) ]] || fail "the tree has links"
+[[ $(find "$tree" -type l -printf %l) == libcuda.so.1 ]] || fail "libcuda.so must be the only link"
 strangers=$(find "$tree/lib" -type f ! -name 'libptxd.so' ! -name 'libcuda*')
 [[ -z $strangers ]] || fail "lib/ holds $strangers"
 for package in libgrpc libllvm19 libstdcxx rocksdb rocm-comgr rocm-device-libs; do

@@ -103,9 +103,13 @@ def main(environment: str, built: str, destination: str, *names: str) -> None:
         sys.exit("dist: that folder is the build's own")
     for folder in OWN_FOLDERS:
         shutil.rmtree(tree.root / folder, ignore_errors=True)
-    files = [Path(name) for name in names]
+    links = [Path(name) for name in names if Path(built, name).is_symlink()]
+    files = [Path(name) for name in names if Path(name) not in links]
     for file in files:
         tree.add(built / file, file)
+    for link in links:
+        (tree.root / link).unlink(missing_ok=True)
+        (tree.root / link).symlink_to((built / link).readlink())
     for file in filter(tree.is_elf, files):
         tree.link(file)
     tree.add_licences()

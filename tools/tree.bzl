@@ -1,6 +1,6 @@
 """Lays built files out as they are installed."""
 
-def install_tree(name, files, **attributes):
+def install_tree(name, files, links = {}, **attributes):
     """Copies each file to `<name>/<path>`.
 
     Programs find each other from their own real path, so links would not do.
@@ -8,6 +8,7 @@ def install_tree(name, files, **attributes):
     Args:
       name: the target, and the folder that the tree is in.
       files: installed path to label.
+      links: installed path to the name of one of those files in the same folder.
       **attributes: passed to the filegroup.
     """
     for path, label in files.items():
@@ -18,4 +19,12 @@ def install_tree(name, files, **attributes):
             cmd = "cp $< $@",
             tags = ["no-cache"],
         )
-    native.filegroup(name = name + "_files", srcs = ["%s/%s" % (name, path) for path in files], **attributes)
+    for path, sibling in links.items():
+        native.genrule(
+            name = "%s_%s" % (name, path),
+            srcs = ["%s/%s/%s" % (name, path.rpartition("/")[0], sibling)],
+            outs = ["%s/%s" % (name, path)],
+            cmd = "ln -s %s $@" % sibling,
+            tags = ["no-cache"],
+        )
+    native.filegroup(name = name + "_files", srcs = ["%s/%s" % (name, path) for path in files | links], **attributes)

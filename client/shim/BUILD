@@ -4,14 +4,31 @@ package(features = ["pch_std"])
 cc_library(
     name = "api",
     hdrs = glob(["api/*.h"]),
+    includes = ["api"],
     textual_hdrs = ["api/cuda_errors.inc"],
     visibility = ["//visibility:public"],
+)
+
+cc_library(
+    name = "entry_points",
+    textual_hdrs = ["entry_points.inc"],
+    visibility = ["//tests:__subpackages__"],
 )
 
 cc_library(
     name = "visible_devices",
     srcs = ["visible_devices.cc"],
     hdrs = ["visible_devices.h"],
+    visibility = ["//tests:__subpackages__"],
+)
+
+cc_test(
+    name = "visible_devices_test",
+    srcs = ["visible_devices_test.cc"],
+    deps = [
+        ":visible_devices",
+        "@conda//:gtest_main",
+    ],
 )
 
 cc_binary(
@@ -32,7 +49,7 @@ cc_binary(
         "-static-libstdc++",
         "-static-libgcc",
         "-Wl,--version-script=$(location exports.lds)",
-        "-Wl,-soname,libcuda.so.1,-rpath,$$ORIGIN/..",
+        "-Wl,--strip-debug,-soname,libcuda.so.1,-rpath,$$ORIGIN/..",
         # Its own calls stay inside it, and HIP's threads may call it after a dlclose.
         "-Wl,-Bsymbolic,-z,defs,-z,now,-z,nodelete",
     ],
@@ -40,7 +57,25 @@ cc_binary(
     visibility = ["//:__pkg__"],
     deps = [
         ":api",
+        ":entry_points",
         ":visible_devices",
         "//client/sdk",
     ],
+)
+
+# Links libcuda.so.1 by its name alone, as a CUDA program does. A test gives `tree/lib/shim` as its
+# run path.
+cc_import(
+    name = "shim",
+    interface_library = ":libcuda.so",
+    system_provided = True,
+    visibility = ["//visibility:public"],
+    deps = [":api"],
+)
+
+genrule(
+    name = "link_name",
+    srcs = [":libcuda.so.1"],
+    outs = ["libcuda.so"],
+    cmd = "cp $< $@",
 )

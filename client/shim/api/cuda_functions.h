@@ -18,6 +18,11 @@ CUresult cuDriverGetVersion(int* version);
 CUresult cuGetErrorName(CUresult code, const char** name);
 CUresult cuGetErrorString(CUresult code, const char** description);
 
+// Entry points.
+CUresult cuGetProcAddress(const char* name, void** function, int version, uint64_t flags);
+CUresult cuGetProcAddress_v2(const char* name, void** function, int version, uint64_t flags,
+                             CUdriverProcAddressQueryResult* status);
+
 // Devices.
 CUresult cuDeviceGetCount(int* count);
 CUresult cuDeviceGet(CUdevice* out, int ordinal);
