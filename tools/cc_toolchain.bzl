@@ -1,7 +1,7 @@
 """Clang and LLD from the conda environment, against its glibc 2.28 sysroot."""
 
 load("@bazel_tools//tools/cpp:cc_toolchain_config_lib.bzl", "feature", "flag_group", "flag_set", "tool_path", "with_feature_set")
-load("@conda//:prefix.bzl", "PREFIX")
+load("@conda//:prefix.bzl", "PCH_SOURCES", "PREFIX")
 
 _LANGUAGE = ["-std=c++20"]
 
@@ -73,9 +73,8 @@ def _toolchain_config(ctx):
     return cc_common.create_cc_toolchain_config_info(
         ctx = ctx,
         features = features,
-        # A cached precompiled header names its source in the output base that built it, which lies
-        # under the same folder as the environment.
-        cxx_builtin_include_directories = [PREFIX.rpartition("/")[0]],
+        # Bazel ignores changes to headers under these, so none may hold the whole execution root.
+        cxx_builtin_include_directories = [PREFIX] + PCH_SOURCES,
         toolchain_identifier = "conda-clang",
         target_system_name = "x86_64-conda-linux-gnu",
         target_cpu = "k8",
