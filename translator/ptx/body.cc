@@ -40,6 +40,8 @@ class BodyParser {
         ParseDefinition(context_, &builder_);
       }
     } while (depth > 0);
+    builder_.function().body = context_.body;
+    context_.body.clear();
   }
 
  private:

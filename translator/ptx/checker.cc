@@ -58,6 +58,12 @@ void Checker::Check(const KnownSpelling& known, Location location,
   builder_.Add(instruction);
 }
 
+void Checker::AddImplied(std::string_view spelling, std::span<const Operand> operands) {
+  builder_.Add({.spelling = InternSpelling(context_, spelling, location_).spelling,
+                .operands = operands,
+                .location = location_});
+}
+
 bool Checker::Fail(Diagnostic diagnostic) {
   failure_ = std::move(diagnostic);
   return false;
@@ -161,7 +167,8 @@ bool Checker::BindList(const Pattern& pattern, const Term& term, Operand& operan
   scalars_.clear();
   Flatten(term, scalars_);
   const size_t length = scalars_.size();
-  if (takes_scalar && length == 1) return BindScalar(pattern, scalars_[0], operand);
+  if (takes_scalar && length == 1)
+    return term.is_list() && BindScalar(pattern, scalars_[0], operand);
 
   Pattern element{.type = pattern.type,
                   .is_destination = pattern.is_destination,
@@ -227,7 +234,14 @@ bool Checker::BindAddress(const Term& term, Space space, Operand& operand) {
     return FailOperand(inner, "memory that can be written", "among the kernel's parameters");
   }
   operand.type = Type::kU64;
-  return BindVariable(inner, *symbol, operand);
+  if (!BindVariable(inner, *symbol, operand)) return false;
+  if (operand.kind == Operand::Kind::kVariable || space != Space::kGeneric) return true;
+  // An element chosen by a register no longer shows its variable's space.
+  const std::span<Operand> operands = context_.Allocate<Operand>(2);
+  operands[0] = operands[1] = operand;
+  const Space own = is_on_stack ? Space::kLocal : variable.space;
+  AddImplied(context_.Save(Concat({"cvta", Name(own), ".u64"})), operands);
+  return true;
 }
 
 bool Checker::BindLabels(const Term& term, Operand& operand) {

@@ -26,6 +26,9 @@ class Checker {
   bool Fail(Diagnostic diagnostic);
   bool FailOperand(const Term& term, std::string_view expected, std::string_view found = "");
 
+  // Adds an instruction that computes an operand of the one being checked.
+  void AddImplied(std::string_view spelling, std::span<const Operand> operands);
+
   // checker.cc: the operands as a whole, lists and addresses.
   bool BindAll(const Match& match, std::span<Operand> operands);
   bool Bind(const Pattern& pattern, const Term& term, Space space, Operand& operand);
@@ -44,6 +47,7 @@ class Checker {
   bool BindAddressOf(const Pattern& pattern, const Term& term, const Symbol& symbol,
                      Operand& operand);
   bool BindVariable(const Term& term, const Symbol& symbol, Operand& operand);
+  bool BindElement(const Term& term, const Symbol& symbol, Operand& operand);
   // Null after a failure.
   const Symbol* Lookup(const Term& term);
   bool FailUndeclared(const Term& term);
@@ -53,6 +57,8 @@ class Checker {
   const Signature* BindCallee(const Term& callee, const Term* prototype, Operand& operand);
   bool BindArguments(std::span<const Signature::Formal> formals, const Term* list,
                      const Term& callee, bool are_results, Operand& operand);
+  bool BindArgument(const Signature::Formal& formal, const Term& term, bool is_result,
+                    Operand& operand);
 
   FunctionBuilder& builder_;
   Context& context_;

@@ -69,7 +69,9 @@ bool Checker::BindArguments(std::span<const Signature::Formal> formals, const Te
   if (list) {
     for (const Term& element : terms_.elements(*list)) Flatten(element, scalars_);
   }
-  if (scalars_.size() != formals.size()) {
+  const bool omits_last =
+      scalars_.size() + 1 == formals.size() && formals.back().is_unsized && !are_results;
+  if (scalars_.size() + omits_last != formals.size()) {
     return Fail({list ? list->location : callee.location,
                  Concat({"expected ", std::to_string(formals.size()),
                          are_results ? " result" : " argument", formals.size() == 1 ? "" : "s",
@@ -77,38 +79,47 @@ bool Checker::BindArguments(std::span<const Signature::Formal> formals, const Te
                  "", "bad call"});
   }
   const std::span<Operand> elements = context_.Allocate<Operand>(formals.size());
-  for (size_t i = 0; i < formals.size(); ++i) {
-    const Signature::Formal& formal = formals[i];
-    const Term& term = scalars_[i];
-    const Symbol* symbol =
-        term.kind == Term::Kind::kName ? context_.scopes.Find(term.name).symbol : nullptr;
-    const bool is_variable = symbol && symbol->kind == Symbol::Kind::kVariable;
-    const auto fail_size = [&](std::string_view found) {
-      return FailOperand(
-          term, Concat({"a .param variable of ", std::to_string(formal.size), " bytes"}), found);
-    };
-    if (!is_variable) {
-      if (formal.size != (Bits(formal.type) + 7) / 8)
-        return term.name.empty() || Lookup(term) ? fail_size("") : false;
-      if (!BindScalar({.type = formal.type, .is_destination = are_results}, term, elements[i]))
-        return false;
-      continue;
-    }
-    const Variable& variable = *symbol->variable;
-    if (variable.space != Space::kParam || (are_results && variable.is_kernel_parameter)) {
-      return fail_size(Concat({"in ", variable.is_kernel_parameter ? "the kernel's parameters"
-                                                                   : Name(variable.space)}));
-    }
-    if (variable.size != formal.size || formal.type == Type::kPred || term.sign ||
-        term.constant.bits != 0) {
-      return fail_size(Concat({"of ", std::to_string(variable.size), " bytes"}));
-    }
-    elements[i].type = formal.type;
-    if (!BindVariable(term, *symbol, elements[i])) return false;
+  for (size_t i = 0; i < scalars_.size(); ++i) {
+    if (!BindArgument(formals[i], scalars_[i], are_results, elements[i])) return false;
+  }
+  if (omits_last) {
+    elements.back() = {.kind = Operand::Kind::kVariable, .type = Type::kB8};
+    elements.back().variable = &NewVariable(
+        context_,
+        {.space = Space::kParam, .location = location_, .dimensions = {formals.back().size}});
   }
   operand = {.kind = Operand::Kind::kList, .index = static_cast<uint32_t>(elements.size())};
   operand.first_element = elements.data();
   return true;
+}
+
+bool Checker::BindArgument(const Signature::Formal& formal, const Term& term, bool is_result,
+                           Operand& operand) {
+  const auto fail = [&](std::string_view found) {
+    return FailOperand(term,
+                       Concat({"a .param variable of ", formal.is_unsized ? "at most " : "",
+                               std::to_string(formal.size), " bytes"}),
+                       found);
+  };
+  const bool is_name = term.kind == Term::Kind::kName;
+  const Symbol* symbol = is_name ? context_.scopes.Find(term.name).symbol : nullptr;
+  if (!symbol || symbol->kind != Symbol::Kind::kVariable) {
+    if (formal.size == (Bits(formal.type) + 7) / 8) {
+      return BindScalar({.type = formal.type, .is_destination = is_result}, term, operand);
+    }
+    return (!is_name || Lookup(term)) && fail("");
+  }
+  Variable& variable = *symbol->variable;
+  if (variable.space != Space::kParam) return fail(Concat({"in ", Name(variable.space)}));
+  if (is_result && variable.is_kernel_parameter) return fail("among the kernel's parameters");
+  if (formal.type == Type::kPred) return FailOperand(term, "a predicate");
+  if (term.sign || term.constant.bits != 0) return fail("with a sign or an offset");
+  if ((variable.size != formal.size && !formal.is_unsized) ||
+      !builder_.Pass(variable, formal.size)) {
+    return fail(Concat({"of ", std::to_string(variable.size), " bytes"}));
+  }
+  operand.type = formal.type;
+  return BindVariable(term, *symbol, operand);
 }
 
 }  // namespace ptxd::ptx

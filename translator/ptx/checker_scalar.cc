@@ -202,14 +202,38 @@ bool Checker::BindVariable(const Term& term, const Symbol& symbol, Operand& oper
   operand.value = term.constant.bits;
   if (term.is_indexed) {
     const Term& index = terms_.elements(term)[0];
-    if (index.kind != Term::Kind::kConstant || !index.constant.is_integer()) {
-      return FailOperand(index, "an integer constant");
-    }
+    if (!index.constant.is_integer()) return FailOperand(index, "an integer index");
     operand.value = index.constant.bits * symbol.element_size;
+    if (index.kind == Term::Kind::kName) return BindElement(term, symbol, operand);
   }
   operand.kind = Operand::Kind::kVariable;
   operand.variable = symbol.variable;
   if (symbol.entity) builder_.Refer({symbol.entity, term.location, &operand});
+  return true;
+}
+
+// `a[i+1]` becomes a register that an instruction of its own sets to `i * size + (a + size)`.
+bool Checker::BindElement(const Term& term, const Symbol& symbol, Operand& operand) {
+  Term index = terms_.elements(term)[0];
+  index.constant = {};
+  const Symbol* held = Lookup(index);
+  if (!held) return false;
+  const bool is_wide = Bits(held->type) == 64;
+  const Type type = is_wide ? Type::kS64 : IsUnsigned(held->type) ? Type::kU32 : Type::kS32;
+  const std::span<Operand> operands = context_.Allocate<Operand>(4);
+  if (!BindScalar({.type = type}, index, operands[1])) return false;
+  const Type wide = type == Type::kU32 ? Type::kU64 : Type::kS64;
+  operands[0] = {
+      .kind = Operand::Kind::kRegister, .type = wide, .index = builder_.NewRegister(Type::kB64)};
+  operands[2] = {.kind = Operand::Kind::kImmediate, .type = type, .value = symbol.element_size};
+  operands[3] = {.kind = Operand::Kind::kVariable, .type = wide, .value = operand.value};
+  operands[3].variable = symbol.variable;
+  if (symbol.entity) builder_.Refer({symbol.entity, term.location, &operands[3]});
+  AddImplied(is_wide              ? "mad.lo.s64"
+             : type == Type::kU32 ? "mad.wide.u32"
+                                  : "mad.wide.s32",
+             operands);
+  operand = {.kind = Operand::Kind::kRegister, .type = operand.type, .index = operands[0].index};
   return true;
 }
 

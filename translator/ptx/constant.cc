@@ -219,7 +219,8 @@ std::optional<uint64_t> BitsAs(Constant constant, Type type) {
     return is_single ? constant.bits
                      : std::bit_cast<uint32_t>(static_cast<float>(ToDouble(constant)));
   }
-  if (type == Type::kF64) return FromDouble(ToDouble(constant)).bits;
+  // By the manual, a `0f` literal keeps its value as a double. In ptxas it keeps its bits.
+  if (type == Type::kF64 && (!is_single || constant.bits == 0)) return constant.bits;
   if (type == (is_single ? Type::kB32 : Type::kB64)) return constant.bits;
   return std::nullopt;
 }

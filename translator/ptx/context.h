@@ -89,7 +89,9 @@ struct Context {
   std::deque<Signature> signatures;
   std::deque<Diagnostic> faults;
   std::deque<KnownSpelling> known_spellings;
-  FlatMap<std::string_view, const KnownSpelling*> spelling_index;
+  FlatMap<NameKey, const KnownSpelling*> spelling_index;
+  // Of the function that is being read. It keeps its memory for the next.
+  std::vector<Instruction> body;
   // Counted against the limits.
   uint64_t initial_bytes = 0;
   uint64_t branch_targets = 0;

@@ -64,6 +64,9 @@ std::vector<Declaration> ParseParameters(Lexer& lexer) {
     }
     Declaration& parameter = parameters.emplace_back(ParseSpecifiers(lexer));
     ParseDeclarator(lexer, parameter);
+    if (parameter.is_unsized && parameter.element_size() == 1 && parameter.dimensions.size() == 1) {
+      parameter.dimensions[0] = kUnsizedParameterBytes;
+    }
     if (parameter.count) lexer.FailSyntax(parameter.location, "a parameter cannot have '<N>'");
   } while (lexer.Accept(','));
   lexer.Expect(')');

@@ -18,7 +18,7 @@ namespace {
 class Hasher {
  public:
   template <typename... Numbers>
-  void Add(Numbers... numbers) {
+  [[gnu::always_inline]] void Add(Numbers... numbers) {
     Reserve(10 * sizeof...(numbers));
     char* out = bytes_.data() + size_;
     ((out = Put(out, static_cast<uint64_t>(numbers))), ...);
@@ -92,19 +92,15 @@ class Summarizer {
   }
 
  private:
+  // Above every code that AddOperand starts with.
+  static constexpr unsigned kBareRegister = 32;
+
   void AddInstruction(const Instruction& in) {
     hasher_.Add(in.guard ? 2 * uint64_t{*in.guard} + 1 + in.guard_negated : 0);
     AddSpelling(in);
+    callee_ = in.opcode() == "call" ? &in[1] : nullptr;
+    if (callee_ && callee_->kind == Operand::Kind::kRegister) summary_.calls_indirectly = true;
     AddOperands(in.operands);
-    const bool is_call = in.opcode().starts_with("call");
-    if (is_call && in[1].kind == Operand::Kind::kRegister) summary_.calls_indirectly = true;
-    for (const Operand& operand : in.operands) {
-      if (is_call && &operand == &in[1]) continue;
-      for (const Operand& element : operand.elements()) {
-        if (element.kind == Operand::Kind::kFunction)
-          summary_.addresses_taken.push_back(element.function);
-      }
-    }
   }
 
   // By what it means, since modifiers in another order make another Spelling.
@@ -125,7 +121,15 @@ class Summarizer {
 
   void AddOperands(std::span<const Operand> operands) {
     hasher_.Add(operands.size());
-    for (const Operand& operand : operands) AddOperand(operand);
+    for (const Operand& operand : operands) {
+      // Most are a bare register.
+      if (operand.kind == Operand::Kind::kRegister && operand.value == 0 && !operand.negated &&
+          !operand.selector) {
+        hasher_.Add(kBareRegister + static_cast<unsigned>(operand.type), operand.index);
+      } else {
+        AddOperand(operand);
+      }
+    }
   }
 
   void AddOperand(const Operand& operand) {
@@ -136,8 +140,8 @@ class Summarizer {
       case Operand::Kind::kImmediate:
         break;
       case Operand::Kind::kRegister:
-        hasher_.Add(2 * uint64_t{operand.index} + (operand.selector != nullptr));
-        if (operand.selector) hasher_.AddText(operand.selector);
+        hasher_.Add(operand.index);
+        hasher_.AddText(operand.selector ? operand.selector : "");
         break;
       case Operand::Kind::kLabel:
         hasher_.Add(operand.index);
@@ -149,6 +153,7 @@ class Summarizer {
         AddVariable(*operand.variable);
         break;
       case Operand::Kind::kFunction:
+        if (&operand != callee_) summary_.addresses_taken.push_back(operand.function);
         hasher_.Add(operand.function->builtin);
         if (operand.function->builtin == Builtin::kNone && names_.Add(hasher_, operand.function)) {
           summary_.functions.push_back(operand.function);
@@ -172,6 +177,7 @@ class Summarizer {
   Numbering names_;
   FlatMap<const Spelling*, uint32_t> spelling_numbers_;
   std::unordered_map<std::string, uint32_t> meanings_;
+  const Operand* callee_ = nullptr;
   Summary summary_;
 };
 

@@ -2,12 +2,49 @@
 // used because its layout changes under the sanitizers, and its library is prebuilt.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
-#include <functional>
+#include <cstring>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 namespace ptxd::ptx {
+
+inline constexpr uint64_t kScatter = 0x9E3779B97F4A7C15;
+
+// A name as a key. A short one is packed into its code, so most comparisons are of one word.
+class NameKey {
+ public:
+  NameKey() = default;
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  NameKey(std::string_view text) : text_(text), code_(text.size()) {
+    if (text.size() < sizeof code_) {
+      for (const char c : text) code_ = code_ << 8 | static_cast<uint8_t>(c);
+      return;
+    }
+    for (size_t i = 0; i < text.size(); i += sizeof code_) {
+      uint64_t word = 0;
+      std::memcpy(&word, text.data() + std::min(i, text.size() - sizeof word), sizeof word);
+      code_ = std::rotl((code_ ^ word) * kScatter, 31);
+    }
+    code_ |= uint64_t{1} << 63;
+  }
+
+  uint64_t code() const { return code_; }
+  bool operator==(const NameKey& other) const {
+    return code_ == other.code_ && (code_ >> 63 == 0 || text_ == other.text_);
+  }
+
+ private:
+  std::string_view text_;
+  uint64_t code_ = 0;
+};
+
+inline uint64_t CodeOf(const NameKey& key) { return key.code(); }
+inline uint64_t CodeOf(const void* key) { return reinterpret_cast<uintptr_t>(key); }
+inline uint64_t CodeOf(uint64_t key) { return key; }
 
 // Key{} marks a free slot, and must not be used. An insertion invalidates references to values.
 template <typename Key, typename Value>
@@ -17,13 +54,13 @@ class FlatMap {
 
   const Value* Find(const Key& key) const {
     const Slot& slot = slots_[Probe(key)];
-    return slot.key == Key{} ? nullptr : &slot.value;
+    return slot.is_free() ? nullptr : &slot.value;
   }
 
   // Inserts Value{} if the key is new.
   Value& operator[](const Key& key) {
     size_t index = Probe(key);
-    if (slots_[index].key == Key{}) {
+    if (slots_[index].is_free()) {
       if (++size_ * 2 > slots_.size()) {
         Grow();
         index = Probe(key);
@@ -37,20 +74,22 @@ class FlatMap {
   struct Slot {
     Key key{};
     Value value{};
+
+    bool is_free() const { return CodeOf(key) == 0; }
   };
 
   size_t Probe(const Key& key) const {
-    size_t index = (std::hash<Key>{}(key) * 0x9E3779B97F4A7C15) >> (64 - bits_);
-    while (slots_[index].key != key && slots_[index].key != Key{}) {
-      index = (index + 1) & (slots_.size() - 1);
+    size_t index = (CodeOf(key) * kScatter) >> (64 - bits_);
+    while (slots_[index].key != key && !slots_[index].is_free()) {
+      index = (index + 1) & ((size_t{1} << bits_) - 1);
     }
     return index;
   }
 
-  void Grow() {
+  [[gnu::noinline]] void Grow() {
     std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(size_t{1} << ++bits_));
     for (Slot& slot : old) {
-      if (slot.key != Key{}) slots_[Probe(slot.key)] = std::move(slot);
+      if (!slot.is_free()) slots_[Probe(slot.key)] = std::move(slot);
     }
   }
 

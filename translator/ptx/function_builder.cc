@@ -1,6 +1,7 @@
 #include "translator/ptx/function_builder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "translator/ptx/limits.h"
 #include "translator/ptx/text.h"
@@ -62,6 +63,7 @@ void FunctionBuilder::DeclareFormals(const std::vector<Declaration>& declaration
       Report(*symbol.refusal);
     } else if (symbol.kind == Symbol::Kind::kVariable) {
       symbol.variable->is_kernel_parameter = function_.is_kernel;
+      Pass(*symbol.variable, symbol.variable->size);
       const bool is_scalar = d.dimensions.empty() && d.lanes == 1;
       Operand& operand = operands.emplace_back(
           Operand{.kind = Operand::Kind::kVariable, .type = is_scalar ? d.type : Type::kB8});
@@ -104,7 +106,7 @@ Symbol FunctionBuilder::MakeSymbol(const Declaration& d) {
   }
   Symbol symbol{.kind = Symbol::Kind::kVariable, .element_size = d.element_size()};
   symbol.variable = &NewVariable(context_, d);
-  if (d.is_unsized) {
+  if (d.is_unsized && (d.size() == 0 || function_.is_kernel)) {
     Report({d.location, Quote(d.name) + " is an array with no size, which is not supported here",
             "Give it a size, or pass a pointer.", "unsized array"});
   }
@@ -123,14 +125,22 @@ void FunctionBuilder::Declare(const Declaration& d) {
   if (!context_.scopes.Declare(d.name, MakeSymbol(d))) ReportDuplicate(d.name, d.location);
 }
 
+bool FunctionBuilder::Pass(Variable& variable, uint64_t size) {
+  if (!std::exchange(passed_[&variable], true)) variable.size = std::max(variable.size, size);
+  return variable.size == size;
+}
+
 uint32_t FunctionBuilder::NewRegister(Type type) {
   function_.registers.push_back(type);
   return function_.registers.size() - 1;
 }
 
 uint32_t FunctionBuilder::RegisterIndex(Scopes::Found found, uint32_t lane) {
-  uint32_t& slot =
-      registers_[uint64_t{found.symbol->serial} << 32 | lane * kMaxRegisters | found.number];
+  constexpr uint32_t kPage = 32;
+  const uint32_t page = (lane * kMaxRegisters + found.number) / kPage;
+  size_t& end = register_pages_[uint64_t{found.symbol->serial} << 32 | page];
+  if (end == 0) register_slots_.resize(end = register_slots_.size() + kPage);
+  uint32_t& slot = register_slots_[end - kPage + found.number % kPage];
   if (slot == 0) slot = NewRegister(found.symbol->type) + 1;
   return slot - 1;
 }
@@ -138,7 +148,7 @@ uint32_t FunctionBuilder::RegisterIndex(Scopes::Found found, uint32_t lane) {
 void FunctionBuilder::DefineLabel(std::string_view name, Location location) {
   uint32_t& slot = scopes_.back().labels[name];
   if (slot != 0) ReportDuplicate(name, location);
-  slot = function_.body.size() + 1;
+  slot = context_.body.size() + 1;
 }
 
 void FunctionBuilder::UseLabel(std::string_view name, Location location, Operand& operand) {
@@ -182,7 +192,7 @@ void FunctionBuilder::Finish() {
   labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
   for (Operand* use : resolved_uses_)
     use->index = std::ranges::lower_bound(labels, use->index) - labels.begin();
-  function_.body.shrink_to_fit();
+
   function_.registers.shrink_to_fit();
 }
 

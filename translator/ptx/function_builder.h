@@ -31,12 +31,14 @@ class FunctionBuilder {
   void Declare(const Declaration& declaration);
   uint32_t RegisterIndex(Scopes::Found found, uint32_t lane);
   uint32_t NewRegister(Type type);
+  // Grows a parameter variable to the size, unless it has been passed before. False if it differs.
+  bool Pass(Variable& variable, uint64_t size);
 
   void DefineLabel(std::string_view name, Location location);
   // Makes the operand that label, once it is known. It must not move.
   void UseLabel(std::string_view name, Location location, Operand& operand);
   void Refer(const Entity::Reference& reference) { entity_.references.push_back(reference); }
-  void Add(const Instruction& instruction) { function_.body.push_back(instruction); }
+  void Add(const Instruction& instruction) { context_.body.push_back(instruction); }
 
  private:
   struct LabelUse {
@@ -46,7 +48,7 @@ class FunctionBuilder {
   };
   struct Scope {
     // One more than the index of the instruction that follows.
-    FlatMap<std::string_view, uint32_t> labels;
+    FlatMap<NameKey, uint32_t> labels;
     size_t first_use;
   };
 
@@ -57,8 +59,11 @@ class FunctionBuilder {
   Context& context_;
   Entity& entity_;
   Function& function_;
-  // One more than the register's index, by its declaration, number and lane.
-  FlatMap<uint64_t, uint32_t> registers_;
+  // One more than each register's index, in pages that are made when first used. The map gives
+  // where a page ends, by its declaration, lane and number.
+  std::vector<uint32_t> register_slots_;
+  FlatMap<uint64_t, size_t> register_pages_;
+  FlatMap<const Variable*, bool> passed_;
   std::vector<Scope> scopes_;
   std::vector<LabelUse> open_uses_;
   // Until Finish, each holds the index of an instruction.

@@ -35,7 +35,10 @@ constexpr std::string_view kPadding = "\0\x1A \t\r\n"sv;
 
 }  // namespace
 
-Lexer::Lexer(std::string_view source) : source_(source) { Advance(); }
+Lexer::Lexer(std::string_view source) : source_(source) {
+  if (const size_t last = source.rfind(';'); last != source.npos) last_stop_ = last;
+  Advance();
+}
 
 size_t Lexer::SkipWord(size_t position) const {
   while (position < source_.size() && IsWord(source_[position])) ++position;
@@ -66,8 +69,38 @@ size_t Lexer::SkipLine(size_t position) const {
   return position;
 }
 
+// Most tokens are names or plain punctuation, far from the end of the text.
 void Lexer::Advance() {
   previous_end_ = position_;
+  const char* const first = source_.data();
+  const char* start = first + position_;
+  if (position_ < last_stop_) {
+    while (ClassOf(*start) == kSpace) ++start;
+    const char* end = start + 1;
+    if (ClassOf(*start) == kPlain) {
+      token_ = {
+          Token::Kind::kPunctuation, *start, 0, static_cast<Location>(start - first), {start, 1}};
+      position_ = end - first;
+      return;
+    }
+    if (ClassOf(*start) == kLetter || (*start == '%' && IsWord(*end))) {
+      while (IsWord(*end)) ++end;
+      const auto stem = static_cast<uint32_t>(end - start);
+      while (*end == '.' && IsWord(end[1])) {
+        for (end += 2; IsWord(*end);) ++end;
+      }
+      if (*end != ':' && end - start <= kMaxNameBytes) {
+        token_ = {Token::Kind::kName, 0, stem, static_cast<Location>(start - first), {start, end}};
+        position_ = end - first;
+        return;
+      }
+    }
+  }
+  position_ = start - first;
+  AdvanceSlowly();
+}
+
+void Lexer::AdvanceSlowly() {
   size_t start = 0;
   char c = 0;
   do {

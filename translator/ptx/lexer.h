@@ -69,6 +69,7 @@ class Lexer {
 
  private:
   char At(size_t position) const { return position < source_.size() ? source_[position] : '\0'; }
+  [[gnu::noinline]] void AdvanceSlowly();
   size_t SkipWord(size_t position) const;
   size_t SkipDottedWord(size_t position) const;
   size_t SkipNumber(size_t position) const;
@@ -81,6 +82,8 @@ class Lexer {
 
   std::string_view source_;
   size_t position_ = 0;
+  // Of the last semicolon. Before it, no run of spaces or letters can pass the end of the text.
+  size_t last_stop_ = 0;
   // Where the token before this one ended.
   size_t previous_end_ = 0;
   Token token_;

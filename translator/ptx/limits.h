@@ -31,6 +31,8 @@ inline constexpr uint64_t kMaxReach = 1 << 25;
 // Past one of these, the kernels that reach the function fail.
 inline constexpr uint32_t kMaxRegisters = 1 << 22;
 inline constexpr uint32_t kMaxParameterBytes = 32764;
+// What a parameter with no size can be given. Each is passed as this many bytes.
+inline constexpr uint32_t kUnsizedParameterBytes = 256;
 inline constexpr uint32_t kMaxLocalBytes = 128 << 10;
 inline constexpr uint32_t kMaxStaticSharedBytes = 64 << 10;
 

@@ -76,7 +76,7 @@ class Scopes {
   std::pair<uint32_t, uint32_t> Resolve(std::string_view name) const;
   void CountNumbered(std::string_view name, int change);
 
-  FlatMap<std::string_view, Entry> entries_;
+  FlatMap<NameKey, Entry> entries_;
   std::vector<Binding> bindings_ = std::vector<Binding>(1);
   std::vector<uint32_t> starts_;
   uint32_t serial_ = 0;
