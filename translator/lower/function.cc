@@ -8,6 +8,7 @@
 #include "translator/lower/control/convention.h"
 #include "translator/lower/dispatch.h"
 #include "translator/lower/emitter.h"
+#include "translator/lower/float/finish.h"
 #include "translator/lower/warp_layout.h"
 
 namespace ptxd::lower {
@@ -168,6 +169,7 @@ void DefineFunction(UnitContext& unit, const ptx::Function& function) {
     DefineDeviceFunction(e, code);
   }
   e.Finish();
+  FinishFloatCode(code);
 }
 
 }  // namespace ptxd::lower
