@@ -42,6 +42,10 @@ Need NeedOfConversion(const ptx::Instruction& in) {
 Need NeedOf(const ptx::Instruction& in) {
   const std::string_view opcode = in.opcode();
   if (opcode == "cvt") return NeedOfConversion(in);
+  if (opcode == "atom" || opcode == "red") {
+    const bool flushes = in.type() == Type::kF32 && in.Mentions("global");
+    return IsHeldInF32(in.type()) && !flushes ? Need::kDenormals : Need::kNothing;
+  }
   if (!IsOneOf(opcode,
                {"add", "sub", "mul", "fma", "mad", "div", "rcp", "sqrt", "rsqrt", "lg2",
                 "ex2", "sin", "cos", "abs", "neg", "min", "max", "setp", "set",   "slct"}) ||
