@@ -14,3 +14,15 @@ cc_library(
     hdrs = glob(["*.h"]),
     deps = ["//proto:wire"],
 )
+
+cc_test(
+    name = "common_test",
+    size = "small",
+    srcs = glob(["*_test.cc"]),
+    features = ["pch_std"],
+    deps = [
+        ":common",
+        "@conda//:gtest_main",
+        "@conda//:openssl",
+    ],
+)

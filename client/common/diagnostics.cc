@@ -36,7 +36,8 @@ std::string FormatDiagnostics(std::string_view file, std::span<const Diagnostic>
   std::string text;
   for (const Diagnostic& diagnostic : diagnostics) {
     AddLine(text, FormatPlace(file, diagnostic) + ": error: " + Printable(diagnostic.message));
-    if (!kernel.empty()) text += " (kernel '" + Printable(kernel) + "')";
+    const std::string quoted = "'" + Printable(kernel) + "'";
+    if (!kernel.empty() && !text.ends_with(quoted)) text += " (kernel " + quoted + ")";
     if (!diagnostic.excerpt.empty()) {
       const size_t column =
           std::clamp<size_t>(diagnostic.excerpt_column, 1, diagnostic.excerpt.size() + 1);

@@ -1,7 +1,6 @@
 #include "client/common/sha256.h"
 
 #include <cpuid.h>
-#include <immintrin.h>
 
 #include <array>
 #include <bit>
@@ -61,31 +60,37 @@ void CompressPortably(State& state, std::string_view blocks) {
   }
 }
 
-__m128i Load(const void* bytes) { return _mm_loadu_si128(static_cast<const __m128i*>(bytes)); }
+using Words [[gnu::vector_size(16)]] = uint32_t;
+
+Words Load(const void* bytes) {
+  Words words;
+  std::memcpy(&words, bytes, sizeof words);
+  return words;
+}
 
 [[gnu::target("sha,ssse3")]] void CompressWithShaNi(State& state, std::string_view blocks) {
-  const __m128i big_endian = _mm_set_epi8(12, 13, 14, 15, 8, 9, 10, 11, 4, 5, 6, 7, 0, 1, 2, 3);
-  __v4su abef = {state[5], state[4], state[1], state[0]};
-  __v4su cdgh = {state[7], state[6], state[3], state[2]};
+  Words abef = {state[5], state[4], state[1], state[0]};
+  Words cdgh = {state[7], state[6], state[3], state[2]};
   for (; !blocks.empty(); blocks.remove_prefix(kBlock)) {
-    auto x = std::bit_cast<__m128i>(abef);
-    auto y = std::bit_cast<__m128i>(cdgh);
-    __m128i w[16];
+    Words x = abef;
+    Words y = cdgh;
+    Words w[16];
 #pragma unroll
     for (int i = 0; i < 16; ++i) {
       if (i < 4) {
-        w[i] = _mm_shuffle_epi8(Load(&blocks[16 * i]), big_endian);
+        w[i] = Load(&blocks[16 * i]);
+        for (int lane = 0; lane < 4; ++lane) w[i][lane] = __builtin_bswap32(w[i][lane]);
       } else {
-        const __m128i partial = _mm_add_epi32(_mm_sha256msg1_epu32(w[i - 4], w[i - 3]),
-                                              _mm_alignr_epi8(w[i - 1], w[i - 2], 4));
-        w[i] = _mm_sha256msg2_epu32(partial, w[i - 1]);
+        const Words partial = __builtin_ia32_sha256msg1(w[i - 4], w[i - 3]);
+        const Words seven_back = __builtin_shufflevector(w[i - 2], w[i - 1], 1, 2, 3, 4);
+        w[i] = __builtin_ia32_sha256msg2(partial + seven_back, w[i - 1]);
       }
-      const __m128i input = _mm_add_epi32(w[i], Load(&kRound[4 * i]));
-      y = _mm_sha256rnds2_epu32(y, x, input);
-      x = _mm_sha256rnds2_epu32(x, y, _mm_unpackhi_epi64(input, input));
+      const Words input = w[i] + Load(&kRound[4 * i]);
+      y = __builtin_ia32_sha256rnds2(y, x, input);
+      x = __builtin_ia32_sha256rnds2(x, y, __builtin_shufflevector(input, input, 2, 3, 2, 3));
     }
-    abef += std::bit_cast<__v4su>(x);
-    cdgh += std::bit_cast<__v4su>(y);
+    abef += x;
+    cdgh += y;
   }
   state = {abef[3], abef[2], cdgh[3], cdgh[2], abef[1], abef[0], cdgh[1], cdgh[0]};
 }

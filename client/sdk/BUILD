@@ -40,11 +40,19 @@ cc_binary(
     ],
 )
 
+# Under the library's own name, Bazel would put this copy on the run path ahead of the tree's.
+genrule(
+    name = "interface",
+    srcs = [":libptxd.so"],
+    outs = ["libptxd.ifso"],
+    cmd = "cp $< $@",
+)
+
 # Links libptxd.so. The library finds its helper from its own place, so the user gives a run path to
 # the tree's copy: `$$ORIGIN/..` for lib/shim/, and `tree/lib` for a test.
 cc_import(
     name = "sdk",
-    interface_library = ":libptxd.so",
+    interface_library = ":libptxd.ifso",
     system_provided = True,
     visibility = ["//visibility:public"],
     deps = [":header"],

@@ -1,0 +1,63 @@
+#include "tests/client/fixtures.h"
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <stdexcept>
+
+namespace ptxd::test {
+namespace {
+
+std::vector<pid_t> FindProcesses(std::string_view program, const std::string& argument) {
+  std::vector<pid_t> found;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const pid_t pid = std::atoi(entry.path().filename().c_str());
+    std::ifstream file(entry.path() / "cmdline");
+    std::vector<std::string> words;
+    for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
+    if (pid > 0 && std::ranges::count(words, argument) > 0 && words[0].ends_with(program)) {
+      found.push_back(pid);
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+CacheFolder::~CacheFolder() {
+  for (const pid_t daemon : daemons()) kill(daemon, SIGTERM);
+  Eventually([&] { return daemons().empty(); });
+}
+
+std::vector<pid_t> CacheFolder::daemons() const {
+  return FindProcesses("/ptxd", path_ + "/daemon/data");
+}
+
+std::vector<pid_t> CacheFolder::helpers() const { return FindProcesses("/ptxd-transport", path_); }
+
+ClientPtr MakeClient(const std::string& server, const CacheFolder& cache) {
+  unsetenv("PTXD_SERVER");
+  const ptxd_client_options options{sizeof options, server.c_str(), cache.path().c_str()};
+  ptxd_client* client = nullptr;
+  if (ptxd_client_create(&options, &client) != PTXD_OK) throw std::runtime_error(ptxd_last_error());
+  return {client, ptxd_client_destroy};
+}
+
+ModulePtr MakeModule(const ClientPtr& client, std::string_view ptx) {
+  const ptxd_module_options options{.struct_size = sizeof options, .name = "test.ptx"};
+  ptxd_module* module = nullptr;
+  if (ptxd_module_create(client.get(), ptx.data(), ptx.size(), &options, &module) != PTXD_OK) {
+    throw std::runtime_error(ptxd_last_error());
+  }
+  return {module, ptxd_module_destroy};
+}
+
+Translated Translate(const ModulePtr& module, ptxd_translate_options options) {
+  options.struct_size = sizeof options;
+  ptxd_object* object = nullptr;
+  const ptxd_status status = ptxd_module_translate(module.get(), &options, &object);
+  return {status, {object, ptxd_object_destroy}, status == PTXD_OK ? "" : ptxd_last_error()};
+}
+
+}  // namespace ptxd::test
