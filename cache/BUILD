@@ -47,3 +47,14 @@ cc_library(
         "@conda//:rocksdb",
     ],
 )
+
+cc_test(
+    name = "cache_test",
+    srcs = glob(["*_test.cc"]),
+    data = glob(["testdata/*"]),
+    deps = [
+        ":rocks_store",
+        "//tests/support:process",
+        "@conda//:gtest_main",
+    ],
+)

@@ -64,6 +64,14 @@ DataFolder::DataFolder(std::filesystem::path path, int lock)
 
 DataFolder::~DataFolder() { close(lock_); }
 
+bool DataFolder::CanWrite(uint64_t spare_bytes) const {
+  const std::filesystem::path probe = path_ / "ptxd-probe";
+  const bool written = static_cast<bool>(std::ofstream(probe) << "probe" << std::flush);
+  std::error_code error;
+  std::filesystem::remove(probe, error);
+  return written && std::filesystem::space(path_, error).available >= spare_bytes;
+}
+
 uint64_t DiskUsage(const std::filesystem::path& folder) {
   uint64_t total = SizeOf(folder);
   std::error_code error;

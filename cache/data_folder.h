@@ -22,6 +22,8 @@ class DataFolder {
 
   // The subfolder for RocksDB.
   std::filesystem::path database() const { return path_ / "rocksdb"; }
+  // Whether a write succeeds now, with that much space to spare.
+  bool CanWrite(uint64_t spare_bytes) const;
 
  private:
   DataFolder(std::filesystem::path path, int lock);

@@ -1,13 +1,12 @@
 #include "cache/index.h"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <utility>
 
 namespace ptxd::cache {
 namespace {
-
-// Collecting then copies at most two bytes for each that it frees.
-constexpr double kLeastGarbageShare = 1.0 / 3;
 
 uint64_t Charge(const Entry& entry) { return entry.size + Index::kEntryOverhead; }
 
@@ -61,33 +60,30 @@ void Index::Remove(const Entry& entry) {
   if (FindLocked(entry) != nullptr) RemoveLocked(entry);
 }
 
-bool Index::Evict(uint64_t bytes) {
+// Collecting then copies at most two bytes for each that it frees.
+bool Index::Usage::worth_collecting() const { return 2 * garbage >= live; }
+
+std::vector<uint32_t> Index::PickForCollection(uint64_t garbage, uint64_t live) {
   const absl::MutexLock lock(mutex_);
-  uint64_t evicted = 0;
-  for (; evicted < bytes && lru_.size() > 0; ++evictions_) {
-    evicted += Charge(*lru_.Oldest());
-    RemoveLocked(*lru_.Oldest());
+  EvictUntilCollectable(garbage);
+  std::vector<std::pair<uint32_t, Usage>> candidates;
+  std::ranges::copy_if(segments_, std::back_inserter(candidates),
+                       [](const auto& it) { return it.second.worth_collecting(); });
+  std::ranges::stable_sort(candidates, std::greater(),
+                           [](const auto& it) { return it.second.garbage_share(); });
+  std::vector<uint32_t> picked;
+  for (Usage total; const auto& [segment, usage] : candidates) {
+    total.live += usage.live;
+    if (!picked.empty() && (total.garbage >= garbage || total.live > live)) break;
+    total.garbage += usage.garbage;
+    picked.push_back(segment);
   }
-  return evicted > 0;
+  return picked;
 }
 
-std::optional<uint32_t> Index::WorthCollecting() const {
+void Index::ForgetSegments(std::span<const uint32_t> segments) {
   const absl::MutexLock lock(mutex_);
-  std::optional<uint32_t> best;
-  double best_share = kLeastGarbageShare;
-  for (const auto& [segment, usage] : segments_) {
-    const double share = static_cast<double>(usage.garbage) / (usage.garbage + usage.live);
-    if (share > best_share) {
-      best = segment;
-      best_share = share;
-    }
-  }
-  return best;
-}
-
-void Index::ForgetSegment(uint32_t segment) {
-  const absl::MutexLock lock(mutex_);
-  segments_.erase(segment);
+  for (const uint32_t segment : segments) segments_.erase(segment);
 }
 
 void Index::Clear() {
@@ -112,6 +108,18 @@ uint64_t Index::NextStamp() {
 Store::Stats Index::stats() const {
   const absl::MutexLock lock(mutex_);
   return {.entries = lru_.size(), .bytes = bytes_, .evictions = evictions_};
+}
+
+void Index::EvictUntilCollectable(uint64_t garbage) {
+  const auto collectable = [](const Usage& it) { return it.worth_collecting() ? it.garbage : 0; };
+  uint64_t total = 0;
+  for (const auto& [segment, usage] : segments_) total += collectable(usage);
+  for (; total < garbage && lru_.size() > 0; ++evictions_) {
+    const Usage& usage = segments_[lru_.Oldest()->segment];
+    total -= collectable(usage);
+    RemoveLocked(*lru_.Oldest());
+    total += collectable(usage);
+  }
 }
 
 void Index::AddLocked(const Entry& entry) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "cache/lru.h"
@@ -32,12 +33,12 @@ class Index {
   void Move(const Entry& entry, uint32_t segment);
   // Does nothing unless Holds(entry).
   void Remove(const Entry& entry);
-  // Evicts the oldest entries, at least `bytes` of them if it can. False if there were none.
-  bool Evict(uint64_t bytes);
 
-  // The segment with the largest share of garbage, if that is enough to pay for copying the rest.
-  std::optional<uint32_t> WorthCollecting() const;
-  void ForgetSegment(uint32_t segment);
+  // Picks the segments with the largest share of garbage, until they have `garbage` bytes of it or
+  // more than `live` bytes would have to be copied. Evicts first, if too few are worth collecting.
+  // Gives none only if there are no segments.
+  std::vector<uint32_t> PickForCollection(uint64_t garbage, uint64_t live);
+  void ForgetSegments(std::span<const uint32_t> segments);
   void Clear();
 
   // The rows that removals and uses have changed since the last call.
@@ -47,10 +48,14 @@ class Index {
 
  private:
   struct Usage {
+    double garbage_share() const { return static_cast<double>(garbage) / (garbage + live); }
+    bool worth_collecting() const;
+
     uint64_t live = 0;
     uint64_t garbage = 0;
   };
 
+  void EvictUntilCollectable(uint64_t garbage);
   void AddLocked(const Entry& entry);
   void RemoveLocked(Entry entry);
   Entry* FindLocked(const Entry& entry);

@@ -6,6 +6,7 @@
 #include <absl/synchronization/notification.h>
 
 #include <algorithm>
+#include <span>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -20,19 +21,20 @@ namespace {
 constexpr uint64_t kLargestEntry = uint64_t{1} << 31;
 // The order of use that a kill can lose.
 constexpr absl::Duration kSaveInterval = absl::Seconds(5);
+constexpr absl::Duration kReloadInterval = absl::Seconds(10);
 // A row in the log, and again in a table file.
 constexpr uint64_t kRowCost = 128;
 // The folder's own files, and the least that a flush and a compaction make.
-constexpr uint64_t kFixedReserve = uint64_t{64} << 10;
+constexpr uint64_t kFixedReserve = uint64_t{32} << 10;
 
 // Space is reserved before each write: `usage_` is never less than what the folder takes, or will
-// take when the log is flushed, and Reserve() on top of it is enough to collect any one segment.
+// take when the log is flushed, and Reserve() on top of it is enough for a round of collecting.
 class RocksStore final : public Store {
  public:
   RocksStore(std::unique_ptr<DataFolder> folder, uint64_t max_bytes)
       : folder_(std::move(folder)),
         max_bytes_(max_bytes),
-        segment_size_(std::clamp<uint64_t>(max_bytes / 32, 16 << 10, 16 << 20)) {}
+        segment_size_(std::clamp<uint64_t>(max_bytes / 16, 16 << 10, 16 << 20)) {}
 
   ~RocksStore() override {
     closing_.Notify();
@@ -40,9 +42,7 @@ class RocksStore final : public Store {
   }
 
   absl::Status Start() {
-    absl::Status status = Load();
-    if (absl::IsDataLoss(status)) status = StartAfresh(status);
-    if (!status.ok()) return status;
+    if (absl::Status status = Reload(absl::OkStatus()); !status.ok()) return status;
     // The limit may be lower than the last run's.
     Recover(MakeRoom(0)).IgnoreError();
     saver_ = std::thread([this] {
@@ -94,11 +94,13 @@ class RocksStore final : public Store {
     return absl::OkStatus();
   }
 
-  absl::Status StartAfresh(const absl::Status& cause) {
-    LOG(WARNING) << "the cache is damaged and starts empty: " << cause.message();
+  absl::Status Reload(const absl::Status& cause) {
     const absl::MutexLock lock(open_mutex_);
     index_.Clear();
     segments_.reset();
+    const absl::Status status = absl::IsDataLoss(cause) ? cause : Load();
+    if (!absl::IsDataLoss(status)) return status;
+    LOG(WARNING) << "the cache is damaged and starts empty: " << status.message();
     std::error_code ignored;
     std::filesystem::remove_all(folder_->database(), ignored);
     return Load();
@@ -106,16 +108,20 @@ class RocksStore final : public Store {
 
   // Passes the status on, having done what it can to let the next write succeed.
   absl::Status Recover(absl::Status status) {
-    if (absl::IsDataLoss(status)) {
-      StartAfresh(status).IgnoreError();
-    } else if (!status.ok() && segments_) {
-      segments_->Resume().IgnoreError();
+    if (status.ok() || absl::IsOutOfRange(status)) return status;
+    if (!absl::IsDataLoss(status)) {
+      if (segments_ && segments_->Resume().ok()) return status;
+      // RocksDB must be reopened, which takes writes. Until they work, it can at least be read.
+      if (absl::Now() < next_reload_ || !folder_->CanWrite(Reserve())) return status;
+      next_reload_ = absl::Now() + kReloadInterval;
     }
+    Reload(status).IgnoreError();
     return status;
   }
 
   absl::Status Insert(const Key& key, std::string_view bytes) {
-    absl::Status status = segments_ ? SaveChanges() : Load();
+    if (!segments_) return absl::UnavailableError("the cache could not be reopened");
+    absl::Status status = SaveChanges();
     if (status.ok()) status = MakeRoom(Cost(bytes.size()));
     if (!status.ok()) return status;
     const auto entry = Append(key, bytes, index_.NextStamp());
@@ -132,7 +138,10 @@ class RocksStore final : public Store {
   uint64_t Reserve() const {
     return kFixedReserve + 2 * segment_size_ + 2 * kRowCost * index_.stats().entries;
   }
-  bool Fits(uint64_t bytes) const { return usage_ + bytes + Reserve() <= max_bytes_; }
+  // How much must be freed before `bytes` more can be written.
+  uint64_t Excess(uint64_t bytes) const {
+    return std::max(usage_ + bytes + Reserve(), max_bytes_) - max_bytes_;
+  }
 
   absl::StatusOr<Entry> Append(const Key& key, std::string_view bytes, uint64_t stamp) {
     const bool large = IsLarge(bytes.size());
@@ -165,26 +174,35 @@ class RocksStore final : public Store {
   }
 
   absl::Status MakeRoom(uint64_t bytes) {
-    if (Fits(bytes)) return absl::OkStatus();
+    if (Excess(bytes) == 0) return absl::OkStatus();
+    // A round of collecting rewrites the tables of addresses, so it makes room for many writes.
+    const uint64_t wanted = bytes + std::max(2 * segment_size_, max_bytes_ / 64);
     absl::Status status = Seal();
-    // Frees enough for a whole segment more, or each Put would seal a tiny one.
-    while (status.ok() && !Fits(bytes + 2 * segment_size_)) {
-      if (const auto segment = index_.WorthCollecting()) {
-        status = Collect(*segment);
-      } else if (!index_.Evict(segment_size_)) {
-        break;
-      }
+    while (status.ok() && Excess(wanted) > 0) {
+      const auto segments = index_.PickForCollection(Excess(wanted), segment_size_);
+      if (segments.empty()) break;
+      status = Collect(segments);
     }
-    if (!status.ok() || Fits(bytes)) return status;
+    if (!status.ok() || Excess(bytes) == 0) return status;
     return absl::OutOfRangeError("the entry does not fit in the empty cache");
   }
 
-  // Copies a sealed segment's live entries to the open one, and drops it.
-  absl::Status Collect(uint32_t segment) {
-    std::vector<Row> live;
+  // Copies the live entries of sealed segments to a new one, and drops them.
+  absl::Status Collect(std::span<const uint32_t> segments) {
     absl::Status status = SaveChanges();
+    for (const uint32_t segment : segments) {
+      if (status.ok()) status = CopyLiveEntries(segment);
+    }
+    if (status.ok()) status = SaveChanges();
+    if (status.ok()) status = segments_->Drop(segments);
     if (!status.ok()) return status;
-    status = segments_->Scan(segment, [&](const Row& row) {
+    index_.ForgetSegments(segments);
+    return Seal();
+  }
+
+  absl::Status CopyLiveEntries(uint32_t segment) {
+    std::vector<Row> live;
+    absl::Status status = segments_->Scan(segment, [&](const Row& row) {
       if (index_.Holds(row.entry)) live.push_back(row);
     });
     if (!status.ok()) return status;
@@ -198,12 +216,6 @@ class RocksStore final : public Store {
       if (!copy.ok()) return copy.status();
       index_.Move(entry, copy->segment);
     }
-    status = SaveChanges();
-    if (status.ok() && !live.empty()) status = Seal();
-    if (status.ok()) status = segments_->Drop(segment);
-    if (!status.ok()) return status;
-    index_.ForgetSegment(segment);
-    usage_ = DiskUsage(folder_->database());
     return absl::OkStatus();
   }
 
@@ -220,6 +232,7 @@ class RocksStore final : public Store {
   uint32_t open_segment_ = 0;
   uint64_t open_bytes_ = 0;
   uint64_t usage_ = 0;
+  absl::Time next_reload_;
 
   absl::Notification closing_;
   std::thread saver_;

@@ -8,6 +8,7 @@
 #include <cstdarg>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "cache/checksum.h"
 #include "proto/wire.h"
@@ -72,9 +73,11 @@ absl::StatusOr<std::unique_ptr<Segments>> Segments::Open(const std::filesystem::
   options.create_if_missing = true;
   options.create_missing_column_families = true;
   options.info_log = std::make_shared<SilentLogger>();
+  options.db_host_id.clear();
   options.allow_fallocate = false;
   options.max_manifest_file_size = segment_size / 4;
   options.max_manifest_space_amp_pct = 100;
+  options.max_total_wal_size = size_t{64} << 20;
   options.max_open_files = 512;
   options.max_file_opening_threads = 1;
   options.stats_dump_period_sec = 0;
@@ -86,9 +89,12 @@ absl::StatusOr<std::unique_ptr<Segments>> Segments::Open(const std::filesystem::
   rows.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   rows.compression = rocksdb::kNoCompression;
   rows.target_file_size_base = segment_size;
-  rows.max_bytes_for_level_base = segment_size;
-  rows.level0_file_num_compaction_trigger = 2;
+  rows.num_levels = 2;
+  rows.level0_file_num_compaction_trigger = 3;
   rocksdb::ColumnFamilyOptions values = rows;
+  rows.write_buffer_size = size_t{8} << 20;
+  // Each flush goes on to the last level, where a deletion meets its values and their file goes.
+  values.level0_file_num_compaction_trigger = 1;
   values.enable_blob_files = true;
   values.blob_cache = segments->memory_;
 
@@ -166,18 +172,16 @@ absl::Status Segments::Flush() {
   return Convert(status);
 }
 
-absl::Status Segments::Drop(uint32_t segment) {
-  const std::string begin = Prefix(segment);
-  const std::string end = begin + std::string(Key::kSize + 1, '\xff');
-  const rocksdb::Slice first = begin;
-  const rocksdb::Slice last = end;
-  // Rows go last: they are how a later run finds a segment that this one left half dropped.
-  for (rocksdb::ColumnFamilyHandle* family : {values_.get(), rows_.get()}) {
-    rocksdb::Status status = db_->DeleteRange({}, family, first, last);
-    if (status.ok()) status = db_->CompactRange({}, family, &first, &last);
-    if (!status.ok()) return Convert(status);
+absl::Status Segments::Drop(std::span<const uint32_t> segments) {
+  rocksdb::WriteBatch batch;
+  for (const uint32_t segment : segments) {
+    const std::string begin = Prefix(segment);
+    const std::string end = begin + std::string(Key::kSize + 1, '\xff');
+    batch.DeleteRange(rows_.get(), begin, end);
+    batch.DeleteRange(values_.get(), begin, end);
   }
-  return Flush();
+  const absl::Status status = Convert(db_->Write({}, &batch));
+  return status.ok() ? Flush() : status;
 }
 
 absl::Status Segments::Resume() { return Convert(db_->Resume()); }

@@ -14,7 +14,6 @@
 #include <optional>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "cache/lru.h"
 #include "cache/store.h"
@@ -53,8 +52,8 @@ class Segments {
   absl::Status WriteValue(const Entry& entry, std::string_view bytes, bool logged);
   // Moves what was written out of the log, and into one blob file.
   absl::Status Flush();
-  // Deletes a flushed segment's rows and values, and frees their space.
-  absl::Status Drop(uint32_t segment);
+  // Deletes the rows and values of flushed segments, and frees their space.
+  absl::Status Drop(std::span<const uint32_t> segments);
   // Lets writes go on after a failure such as a full disk.
   absl::Status Resume();
 
