@@ -56,6 +56,7 @@ cc_binary(
     ],
     visibility = [
         "//:__pkg__",
+        "//server/testing:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [
@@ -66,3 +67,16 @@ cc_binary(
         "@conda//:grpc_reflection",
     ],
 )
+
+[
+    cc_test(
+        name = name,
+        srcs = [name + ".cc"],
+        deps = ["//server/testing:fixture"],
+    )
+    for name in [
+        "lifecycle_test",
+        "translate_test",
+        "workers_test",
+    ]
+]

@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 #include <netdb.h>
 #include <sys/socket.h>
@@ -90,7 +91,10 @@ absl::Status Address::CheckFree() const {
       absl::StrCat("cannot listen on ", ToString(port_), ": ", cause));
 }
 
-std::string Address::ForGrpc() const { return ToString(port_); }
+// gRPC reads the address as a URI.
+std::string Address::ForGrpc() const {
+  return absl::StrReplaceAll(ToString(port_), {{"%", "%25"}, {"?", "%3F"}, {"#", "%23"}});
+}
 
 std::string Address::ToString(int bound_port) const {
   return path_.empty() ? absl::StrCat(host_, ":", bound_port) : "unix:" + path_;

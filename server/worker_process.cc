@@ -35,7 +35,7 @@ constexpr uint64_t kMaxMessageBytes = INT32_MAX;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(127);
   // Keeps a terminal's Ctrl-C from ending the jobs that the daemon then drains.
-  setsid();
+  setpgid(0, 0);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

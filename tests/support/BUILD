@@ -15,3 +15,11 @@ cc_library(
     hdrs = ["daemon.h"],
     deps = [":process"],
 )
+
+cc_library(
+    name = "rpc",
+    srcs = ["rpc.cc"],
+    hdrs = ["rpc.h"],
+    features = ["pch_grpc"],
+    deps = ["//proto:ptxd_grpc"],
+)

@@ -1,0 +1,102 @@
+#include "tests/support/rpc.h"
+
+#include <grpcpp/grpcpp.h>
+
+#include <stdexcept>
+
+namespace ptxd::test {
+namespace {
+
+constexpr size_t kChunkBytes = size_t{1} << 20;
+
+void Require(const grpc::Status& status) {
+  if (!status.ok()) throw std::runtime_error(status.error_message());
+}
+
+template <typename Message>
+grpc::Status ReadAll(std::unique_ptr<grpc::ClientReader<Message>> reader, auto take) {
+  for (Message message; reader->Read(&message);) take(message);
+  return reader->Finish();
+}
+
+}  // namespace
+
+v1::TranslateRequest MakeRequest(std::string_view digest, std::string_view target,
+                                 const std::vector<std::string>& kernels) {
+  v1::TranslateRequest request;
+  request.set_source_digest(digest);
+  request.set_target(target);
+  request.mutable_kernels()->Add(kernels.begin(), kernels.end());
+  return request;
+}
+
+Rpc::Rpc(const std::string& address) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  channel_ = grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  stub_ = v1::Translator::NewStub(channel_);
+}
+
+std::string Rpc::Upload(std::string_view source) {
+  grpc::ClientContext context;
+  v1::UploadResponse response;
+  const auto writer = stub_->Upload(&context, &response);
+  v1::Chunk chunk;
+  for (size_t offset = 0; offset < source.size(); offset += kChunkBytes) {
+    chunk.set_data(source.substr(offset, kChunkBytes));
+    if (!writer->Write(chunk)) break;
+  }
+  writer->WritesDone();
+  Require(writer->Finish());
+  return response.source_digest();
+}
+
+Reply<v1::Manifest> Rpc::GetManifest(std::string_view digest) {
+  grpc::ClientContext context;
+  v1::GetManifestRequest request;
+  request.set_source_digest(digest);
+  Reply<v1::Manifest> reply;
+  std::string bytes;
+  reply.status = ReadAll(stub_->GetManifest(&context, request),
+                         [&](const v1::ManifestResponse& part) { bytes += part.data(); });
+  if (!reply.message.ParseFromString(bytes))
+    throw std::runtime_error("the manifest does not parse");
+  return reply;
+}
+
+Reply<v1::TranslateResponse> Rpc::Translate(const v1::TranslateRequest& request,
+                                            grpc::ClientContext* context) {
+  grpc::ClientContext own;
+  Reply<v1::TranslateResponse> reply;
+  reply.status = ReadAll(stub_->Translate(context ? context : &own, request),
+                         [&](v1::TranslateResponse& part) {
+                           reply.message.mutable_data()->append(part.data());
+                           part.clear_data();
+                           reply.message.MergeFrom(part);
+                         });
+  return reply;
+}
+
+Reply<v1::WarmProgress> Rpc::Warm(std::string_view digest, std::string_view target) {
+  grpc::ClientContext context;
+  v1::WarmRequest request;
+  request.set_source_digest(digest);
+  request.set_target(target);
+  Reply<v1::WarmProgress> reply;
+  reply.status = ReadAll(stub_->Warm(&context, request), [&](v1::WarmProgress& part) {
+    part.set_compiled(part.compiled() + reply.message.compiled());
+    part.set_cached(part.cached() + reply.message.cached());
+    reply.message.MergeFrom(part);
+  });
+  return reply;
+}
+
+v1::Stats Rpc::Stats() {
+  grpc::ClientContext context;
+  v1::Stats stats;
+  Require(stub_->GetStats(&context, {}, &stats));
+  return stats;
+}
+
+}  // namespace ptxd::test

@@ -1,0 +1,12 @@
+cc_test(
+    name = "daemon_test",
+    srcs = ["daemon_test.cc"],
+    data = ["//:tree_files"],
+    features = ["pch_grpc"],
+    deps = [
+        "//proto:object_info",
+        "//tests/support:daemon",
+        "//tests/support:rpc",
+        "@conda//:gtest_main",
+    ],
+)
