@@ -7,3 +7,17 @@ cc_binary(
         "@conda//:openssl",
     ],
 )
+
+cc_binary(
+    name = "hit",
+    srcs = ["hit.cc"],
+    data = [
+        "//:tree_files",
+        "//server/testing:fake_worker",
+    ],
+    features = ["pch_grpc"],
+    deps = [
+        "//tests/support:daemon",
+        "//tests/support:rpc",
+    ],
+)
