@@ -1,0 +1,48 @@
+"""A cold compile of each reference module by one worker, beside `ptxas -O3`."""
+
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from daemon import Daemon
+
+MODULES = ["llama.cpp/007", "llama.cpp/014", "llama.cpp/072", "faiss/055", "faiss/034", "faiss/025"]
+TARGETS = ["gfx90a", "gfx1100"]
+EXAMPLE = Path(__file__).parents[2] / "examples/vectors.ptx"
+
+
+def time_ptxas(ptx: Path) -> float:
+    target = re.findall(rb"\.target (sm_\w+)", ptx.read_bytes())[0].decode()
+    start = time.perf_counter()
+    subprocess.run(["ptxas", "-O3", "-w", f"-arch={target}", ptx, "-o", "/dev/null"], check=True)
+    return time.perf_counter() - start
+
+
+def main(corpus: Path) -> None:
+    if shutil.which("ptxas") is None:
+        print("skipped: the baseline is ptxas, which is not on PATH")
+        return
+    print(f"{'seconds':14}{'ptxas':>8}", *(f"{target:>16}" for target in TARGETS))
+    ratios: dict[str, list[float]] = {target: [] for target in TARGETS}
+    with Daemon(workers=1) as daemon:
+        # A daemon in use has its worker running.
+        daemon.translate(EXAMPLE, TARGETS[0])
+        for module in MODULES:
+            ptx = corpus / f"{module}.ptx"
+            baseline = time_ptxas(ptx)
+            cells = []
+            for target in TARGETS:
+                seconds = daemon.time_translate(ptx, target)
+                ratios[target].append(seconds / baseline)
+                cells.append(f"{seconds:8.2f} {seconds / baseline:6.2f}x")
+            print(f"{module:14}{baseline:8.2f}", *cells, flush=True)
+    means = (statistics.geometric_mean(ratios[target]) for target in TARGETS)
+    print(f"{'geometric mean':22}", *(f"{mean:15.2f}x" for mean in means))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

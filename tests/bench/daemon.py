@@ -1,0 +1,62 @@
+"""A ptxd with an empty cache, from the tree that ./dev has built."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, Self
+
+TREE = Path(__file__).resolve().parents[2] / "bazel-bin/tree"
+
+
+class Daemon:
+    """Runs for the length of a `with` block. After it, the two totals cover it and its workers."""
+
+    cpu_seconds: float
+    peak_bytes: int
+
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+
+    def __enter__(self) -> Self:
+        self._folder = tempfile.TemporaryDirectory()
+        self._address = f"unix:{self._folder.name}/socket"
+        command = [f"{TREE}/bin/ptxd", "--listen", self._address, "--workers", str(self._workers)]
+        command += ["--data-dir", f"{self._folder.name}/data", "--worker-idle", "3600"]
+        self._process = subprocess.Popen(command, stdout=subprocess.PIPE)
+        assert self._process.stdout is not None
+        if not self._process.stdout.readline():
+            raise RuntimeError("ptxd did not start")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.terminate()
+        _pid, self._process.returncode, usage = os.wait4(self._process.pid, 0)
+        self.cpu_seconds = usage.ru_utime + usage.ru_stime
+        self.peak_bytes = usage.ru_maxrss * 1024
+        self._folder.cleanup()
+
+    def _command(self, *arguments: object) -> list[str]:
+        return [f"{TREE}/bin/ptxctl", *map(str, arguments), "--server", self._address]
+
+    def report(self, *arguments: object) -> Any:
+        """The JSON of a ptxctl command, whether or not kernels failed."""
+        return json.loads(
+            subprocess.run(self._command(*arguments, "--json"), stdout=subprocess.PIPE).stdout
+        )
+
+    def translate(self, ptx: Path, target: str, *flags: str) -> bytes:
+        """What `ptxctl translate` writes. Raises with its messages if a kernel fails."""
+        command = self._command("translate", ptx, "--target", target, "-o", "-", *flags)
+        result = subprocess.run(command, capture_output=True)
+        if result.returncode != 0:
+            raise RuntimeError(result.stderr.decode())
+        return result.stdout
+
+    def time_translate(self, ptx: Path, target: str, *flags: str) -> float:
+        """The same, for the seconds that the user waits."""
+        start = time.perf_counter()
+        self.translate(ptx, target, *flags)
+        return time.perf_counter() - start
