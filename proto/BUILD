@@ -59,3 +59,14 @@ cc_library(
         ":wire",
     ],
 )
+
+cc_test(
+    name = "proto_test",
+    srcs = ["proto_test.cc"],
+    features = ["pch_std"],
+    deps = [
+        ":object_info",
+        ":target",
+        "@conda//:gtest_main",
+    ],
+)

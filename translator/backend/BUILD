@@ -58,3 +58,19 @@ cc_library(
         "@conda//:llvm",
     ],
 )
+
+cc_test(
+    name = "backend_test",
+    srcs = ["backend_test.cc"],
+    features = [
+        "pch_std",
+        "-pch_llvm",
+    ],
+    deps = [
+        ":backend",
+        "//proto:object_info",
+        "//translator/ptx:parse",
+        "@conda//:comgr",
+        "@conda//:gtest_main",
+    ],
+)

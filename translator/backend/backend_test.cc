@@ -1,0 +1,135 @@
+#include "translator/backend/backend.h"
+
+#include <amd_comgr/amd_comgr.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <deque>
+#include <format>
+#include <string>
+#include <vector>
+
+#include "proto/object_info.h"
+#include "translator/ptx/parse.h"
+
+namespace ptxd::backend {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+const std::string kHeader = ".version 8.0\n.target sm_80\n.address_size 64\n";
+const std::string kTwoKernels = kHeader + R"(
+.global .u32 total = 7;
+.extern .shared .b8 dynamic[];
+.entry first(.param .u8 flag, .param .u64 out) .reqntid 32, 2 {
+  .reg .b32 %r; .reg .b64 %rd;
+  ld.param.u64 %rd, [out];
+  ld.global.u32 %r, [total];
+  shfl.sync.bfly.b32 %r, %r, 1, 31, -1;
+  st.global.u32 [%rd], %r;
+}
+.entry second() .maxntid 128 {
+  .reg .b32 %r;
+  ld.volatile.shared.u32 %r, [dynamic];
+  bar.sync 0;
+  red.global.add.u32 [total], %r;
+})";
+
+std::string Bytes(const Output& output) {
+  if (const auto* error = std::get_if<InternalError>(&output)) ADD_FAILURE() << error->message;
+  if (const auto* refusal = std::get_if<Refusal>(&output)) ADD_FAILURE() << refusal->at(0).message;
+  return std::holds_alternative<std::string>(output) ? std::get<std::string>(output) : "";
+}
+
+std::string CodeObject(const std::string& source, const Target& target) {
+  const auto module = ptx::Parse(source);
+  std::deque<std::string> objects;
+  std::vector<LinkInput> inputs;
+  for (const ptx::Unit& unit : module->units) {
+    inputs.push_back({objects.emplace_back(Bytes(Compile(unit, {target})))});
+    for (const ptx::Variable* variable : unit.imports) {
+      inputs.back().imports.push_back(variable->name);
+    }
+  }
+  return Bytes(Link(inputs, true, target));
+}
+
+// What HIP learns from comgr when it loads the object.
+struct Loaded {
+  std::string isa;
+  size_t kernels = 0;
+};
+
+Loaded Load(const std::string& object) {
+  amd_comgr_data_t data;
+  amd_comgr_create_data(AMD_COMGR_DATA_KIND_EXECUTABLE, &data);
+  amd_comgr_set_data(data, object.size(), object.data());
+  char isa[64] = "";
+  size_t size = sizeof isa;
+  EXPECT_EQ(amd_comgr_get_data_isa_name(data, &size, isa), AMD_COMGR_STATUS_SUCCESS);
+  Loaded loaded{isa};
+  amd_comgr_metadata_node_t root;
+  amd_comgr_metadata_node_t kernels;
+  if (amd_comgr_get_data_metadata(data, &root) == AMD_COMGR_STATUS_SUCCESS &&
+      amd_comgr_metadata_lookup(root, "amdhsa.kernels", &kernels) == AMD_COMGR_STATUS_SUCCESS) {
+    amd_comgr_get_metadata_list_size(kernels, &loaded.kernels);
+  }
+  amd_comgr_release_data(data);
+  return loaded;
+}
+
+TEST(BackendTest, EveryTargetGetsAVersion5CodeObjectThatDescribesItself) {
+  for (const Target& target : KnownTargets()) {
+    SCOPED_TRACE(target.name);
+    const std::string object = CodeObject(kTwoKernels, target);
+    ASSERT_GT(object.size(), 64);
+    EXPECT_EQ(object[8], 3) << "ELFABIVERSION_AMDGPU_HSA_V5";
+    const Loaded loaded = Load(object);
+    EXPECT_EQ(loaded.isa, std::format("amdgcn-amd-amdhsa--{}", target.name));
+    EXPECT_EQ(loaded.kernels, 2);
+
+    const WarpLayout layout = target.is_rdna() ? WarpLayout::kWave32 : WarpLayout::kPaired;
+    const KernelInfo first{"first", {{0, 1}, {8, 8}}, layout, false, 64, {32, 2, 1}};
+    const KernelInfo second{"second", {}, layout, true, 128};
+    EXPECT_THAT(ReadObjectInfo(object).value().kernels, ElementsAre(first, second));
+  }
+}
+
+TEST(BackendTest, OutputDependsOnContentAlone) {
+  const Target& target = *FindTarget("gfx942");
+  const std::string object = CodeObject(kTwoKernels, target);
+  EXPECT_EQ(CodeObject(kTwoKernels, target), object);
+  EXPECT_EQ(CodeObject("// moved down\n\n" + kTwoKernels, target), object);
+}
+
+TEST(BackendTest, AModuleWithNoKernelsGivesACodeObject) {
+  const std::string object = CodeObject(kHeader, *FindTarget("gfx1100"));
+  EXPECT_EQ(Load(object).isa, "amdgcn-amd-amdhsa--gfx1100");
+  EXPECT_EQ(ReadObjectInfo(object), ObjectInfo());
+}
+
+TEST(BackendTest, AnObjectThatIsCutShortHasNoDescription) {
+  const std::string object = CodeObject(kTwoKernels, *FindTarget("gfx1100"));
+  for (size_t size = 0; size < object.size(); size += 7) {
+    EXPECT_EQ(ReadObjectInfo(object.substr(0, size)), std::nullopt) << size;
+  }
+}
+
+// The array alone fits, but a barrier with a thread count needs LDS too.
+TEST(BackendTest, RefusesMoreLdsThanTheTargetHas) {
+  const std::string source = kHeader + R"(.entry big() {
+    .shared .b8 all[65536];
+    st.volatile.shared.u8 [all], 1;
+    bar.sync 1, 64;
+  })";
+  const auto module = ptx::Parse(source);
+  ASSERT_EQ(module->units.size(), 1);
+  const Output output = Compile(module->units[0], {*FindTarget("gfx90a")});
+  ASSERT_TRUE(std::holds_alternative<Refusal>(output));
+  EXPECT_EQ(std::get<Refusal>(output).at(0).cause, "shared memory");
+  EXPECT_THAT(std::get<Refusal>(output).at(0).message, HasSubstr("65536"));
+}
+
+}  // namespace
+}  // namespace ptxd::backend
