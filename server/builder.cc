@@ -99,13 +99,14 @@ struct Builder::UnitTask {
   Source source;
   uint32_t unit;
   Variant variant;
-  Priority priority;
+  Demand demand;
+  size_t compiles;
 };
 
 // Every task looks in the store again when it starts: an equal one may have ended between the
 // caller's look and Submit.
 
-void Builder::Analyze(const cache::Key& digest, Priority priority, ProductCallback done) {
+void Builder::Analyze(const cache::Key& digest, const Demand& demand, ProductCallback done) {
   const cache::Key key = keys_.Manifest(digest);
   if (auto manifest = store_.Get(key)) return done(Product{.bytes = *manifest});
   const auto source = sources_.Find(digest);
@@ -119,12 +120,12 @@ void Builder::Analyze(const cache::Key& digest, Priority priority, ProductCallba
     if (!result->has_manifest()) return WrongAnswer();
     return KeepProduct(key, result->manifest().SerializeAsString());
   };
-  pool_.Submit({key, priority, /*quick=*/true, digest, std::move(run)}, std::move(done));
+  pool_.Submit({key, demand, /*compiles=*/0, digest, std::move(run)}, std::move(done));
 }
 
 void Builder::Compile(const std::shared_ptr<const Module>& module, const Variant& variant,
-                      const std::vector<uint32_t>& units, Priority priority, UnitObserver observer,
-                      UnitsCallback done) {
+                      const std::vector<uint32_t>& units, const Demand& demand,
+                      UnitObserver observer, UnitsCallback done) {
   if (units.empty()) return done(absl::OkStatus(), {});
   std::vector<std::pair<uint32_t, Product>> found;
   std::vector<uint32_t> missing;
@@ -144,13 +145,14 @@ void Builder::Compile(const std::shared_ptr<const Module>& module, const Variant
   std::ranges::stable_sort(missing, std::greater(),
                            [&](uint32_t unit) { return module->manifest().units(unit).weight(); });
   for (const uint32_t unit : missing) {
-    SubmitUnit({module, *source, unit, variant, priority}, /*share_with_other_sources=*/true,
+    SubmitUnit({module, *source, unit, variant, demand, missing.size()},
+               /*share_with_other_sources=*/true,
                [gather, unit](const auto& product) { gather->Add(unit, product); });
   }
 }
 
 void Builder::Finish(const std::shared_ptr<const Module>& module, const Request& request, Plan plan,
-                     const Units& units, Priority priority, ProductCallback done) {
+                     const Units& units, const Demand& demand, ProductCallback done) {
   const cache::Key key = keys_.Response(request);
   if (!plan.has_output) return done(KeepProduct(key, EncodeFrames(pool_.fingerprint(), plan, {})));
 
@@ -166,6 +168,7 @@ void Builder::Finish(const std::shared_ptr<const Module>& module, const Request&
   }
 
   const cache::Key task_key = cache::MakeKey({key.view(), absl::StrJoin(plan.units, ",")});
+  const size_t compiles = links ? 0 : plan.units.size();
   auto run = [this, key, module, request, source, plan = std::move(plan),
               objects = std::move(objects)](Worker& worker) -> absl::StatusOr<Product> {
     if (auto frames = store_.Get(key)) return Product{.bytes = *frames};
@@ -178,8 +181,7 @@ void Builder::Finish(const std::shared_ptr<const Module>& module, const Request&
     if (!result->has_output()) return WrongAnswer();
     return KeepProduct(key, EncodeFrames(pool_.fingerprint(), plan, result->output()));
   };
-  pool_.Submit({task_key, priority, /*quick=*/links, module->source(), std::move(run)},
-               std::move(done));
+  pool_.Submit({task_key, demand, compiles, module->source(), std::move(run)}, std::move(done));
 }
 
 std::optional<Product> Builder::FindUnit(const Module& module, uint32_t unit,
@@ -198,7 +200,7 @@ void Builder::SubmitUnit(const UnitTask& task, bool share_with_other_sources,
                              ? keys_.Object(task.digest(), task.variant)
                              : keys_.Refusal(task.source.digest, task.digest(), task.variant);
   pool_.Submit(
-      {key, task.priority, /*quick=*/false, task.source.digest,
+      {key, task.demand, task.compiles, task.source.digest,
        [this, task](Worker& worker) { return RunUnit(task, worker); }},
       [this, task, done = std::move(done)](const absl::StatusOr<Product>& product) {
         // The task that we joined was refused at places in another source.

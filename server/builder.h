@@ -39,15 +39,15 @@ class Builder {
       : store_(store), sources_(sources), pool_(pool), keys_(pool.fingerprint()) {}
 
   // Gives the serialized manifest.
-  void Analyze(const cache::Key& source, Priority priority, ProductCallback done);
+  void Analyze(const cache::Key& source, const Demand& demand, ProductCallback done);
   // Spreads the units over all workers, the heaviest first. If it lacks the source, it ends with
   // NOT_FOUND before telling `observer` of any.
   void Compile(const std::shared_ptr<const Module>& module, const Variant& variant,
-               const std::vector<uint32_t>& units, Priority priority, UnitObserver observer,
+               const std::vector<uint32_t>& units, const Demand& demand, UnitObserver observer,
                UnitsCallback done);
   // Links or prints the plan's units, and gives the response's frames, or a refusal to print.
   void Finish(const std::shared_ptr<const Module>& module, const Request& request, Plan plan,
-              const Units& units, Priority priority, ProductCallback done);
+              const Units& units, const Demand& demand, ProductCallback done);
 
   const Keys& keys() const { return keys_; }
   uint64_t compiles() const { return compiles_; }

@@ -11,14 +11,15 @@ namespace {
 // A status travels in a trailer, where a byte may take three, and clients take 8 KiB of those.
 constexpr size_t kLongestStatus = 2500;
 
+}  // namespace
+
 grpc::Status ToGrpc(const absl::Status& status) {
   return {static_cast<grpc::StatusCode>(status.code()),
           std::string(status.message().substr(0, kLongestStatus))};
 }
 
-}  // namespace
-
-absl::Status Activity::Admission() const {
+absl::Status Activity::Admission() {
+  if (is_superseded && is_superseded()) draining = true;
   return draining ? absl::UnavailableError("the daemon is shutting down") : absl::OkStatus();
 }
 
@@ -60,7 +61,10 @@ void ReplyStream::OnWriteDone(bool ok) {
   Advance();
 }
 
-void ReplyStream::OnCancel() { Close(absl::CancelledError()); }
+void ReplyStream::OnCancel() {
+  cancel_.request_stop();
+  Close(absl::CancelledError());
+}
 
 void ReplyStream::OnDone() {
   ++activity_.ended;

@@ -9,8 +9,10 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 
 #include "proto/ptxd.pb.h"
 #include "server/engine.h"
@@ -18,18 +20,22 @@
 
 namespace ptxd::server {
 
+grpc::Status ToGrpc(const absl::Status& status);
+
 // Counts the calls under way, to know when the daemon is idle or drained.
 struct Activity {
   std::atomic<int64_t> started = 0;
   std::atomic<int64_t> ended = 0;
   std::atomic<bool> draining = false;
+  // If set, it is asked before each call, and true starts the draining.
+  std::function<bool()> is_superseded;
 
   // UNAVAILABLE once the daemon is draining.
-  absl::Status Admission() const;
+  absl::Status Admission();
 };
 
 // A stream of serialized messages to one client. Safe to call from many threads, and after the
-// client has cancelled, which ends the call at once and nothing else.
+// client has cancelled, which ends the call at once.
 class ReplyStream final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
  public:
   // The stream also keeps itself alive until gRPC is done with it.
@@ -38,6 +44,8 @@ class ReplyStream final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   void Send(grpc::ByteBuffer message);
   // Ends the call, after all that was sent and then `last`.
   void Close(const absl::Status& status, std::deque<grpc::ByteBuffer> last = {});
+  // Stopped when the client cancels or goes away.
+  std::stop_token cancelled() const { return cancel_.get_token(); }
 
  private:
   explicit ReplyStream(Activity& activity) : activity_(activity) {}
@@ -50,6 +58,7 @@ class ReplyStream final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
 
   Activity& activity_;
   std::shared_ptr<ReplyStream> self_;
+  std::stop_source cancel_;
   absl::Mutex mutex_;
   std::deque<grpc::ByteBuffer> queue_;
   grpc::ByteBuffer writing_;

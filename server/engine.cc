@@ -8,7 +8,8 @@ namespace ptxd::server {
 namespace {
 
 constexpr int kExecutorThreads = 4;
-constexpr Priority kInteractive = Priority::kInteractive;
+// Never withdrawn: a client that gave up on an answer tends to ask for it again.
+const Demand kInteractive{Priority::kInteractive};
 
 }  // namespace
 

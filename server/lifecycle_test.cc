@@ -147,6 +147,17 @@ TEST_F(LifecycleTest, ExitsWhenIdleButNotDuringACall) {
   EXPECT_EQ(daemon_->process().Wait().status, 0);
 }
 
+TEST_F(LifecycleTest, OnDemandItMakesWayForAnUpgrade) {
+  Start({"--idle-exit", "600"});
+  EXPECT_TRUE(Translate("kernel a").status.ok());
+  std::filesystem::remove(worker());
+  std::filesystem::copy_file(kFakeWorker, worker());
+  grpc::ClientContext context;
+  v1::Info info;
+  EXPECT_EQ(rpc_->stub().GetInfo(&context, {}, &info).error_code(), grpc::UNAVAILABLE);
+  EXPECT_EQ(daemon_->process().Wait().status, 0);
+}
+
 TEST_F(LifecycleTest, WhatWasAnsweredOutlivesAKill) {
   Start();
   const auto request = MakeRequest(rpc_->Upload("kernel a size=3000000\nkernel b"));

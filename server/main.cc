@@ -7,10 +7,12 @@
 #include <grpcpp/health_check_service_interface.h>
 #include <malloc.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <csignal>
 #include <iostream>
 #include <memory>
+#include <tuple>
 #include <variant>
 
 #include "cache/rocks_store.h"
@@ -64,24 +66,30 @@ void PrepareProcess() {
 }
 
 absl::StatusOr<std::unique_ptr<cache::Store>> OpenStore(const Options& options) {
-  const bool is_private = options.idle_exit != absl::InfiniteDuration();
   const absl::Time deadline = absl::Now() + kHandOverTime;
   while (true) {
     auto store = cache::OpenRocksStore(options.data_dir, options.max_cache_size);
-    if (!absl::IsUnavailable(store.status()) || !is_private || absl::Now() > deadline ||
+    if (!absl::IsUnavailable(store.status()) || !options.is_on_demand() || absl::Now() > deadline ||
         !options.listen.CheckFree().ok() || WaitForStopSignal(kTick)) {
       return store;
     }
   }
 }
 
-// Returns on a signal, or when the daemon has been idle for long enough.
+// Differs once the file has been replaced, changed, moved or removed.
+std::tuple<ino_t, time_t, long> Identity(const std::filesystem::path& file) {
+  struct stat info = {};
+  stat(file.c_str(), &info);
+  return {info.st_ino, info.st_mtim.tv_sec, info.st_mtim.tv_nsec};
+}
+
+// Returns on a signal, or when the daemon is superseded or has been idle for long enough.
 void WaitForEnd(const Options& options, const Activity& activity, const WorkerPool& pool,
                 Engine& engine) {
   absl::Time last_busy = absl::Now();
   absl::Time next_trim = last_busy + kTrimDelay;
   int64_t seen = 0;
-  while (!WaitForStopSignal(kTick)) {
+  while (!WaitForStopSignal(kTick) && !activity.draining) {
     const absl::Time now = absl::Now();
     const int64_t started = activity.started;
     if (std::exchange(seen, started) != started || activity.ended < started || !pool.IsIdle()) {
@@ -119,6 +127,13 @@ absl::Status Run(Options options) {
   if (!pool.ok()) return pool.status();
 
   Activity activity;
+  // After an upgrade or a move it could start no worker, while its clients would keep it alive.
+  if (options.is_on_demand()) {
+    activity.is_superseded = [&worker = options.worker.program,
+                              first = Identity(options.worker.program)] {
+      return Identity(worker) != first;
+    };
+  }
   Engine engine(**store, **pool);
   Service service(engine, activity);
   grpc::EnableDefaultHealthCheckService(true);

@@ -13,6 +13,9 @@
 namespace ptxd::server {
 
 struct Options {
+  // Whether clients start it when they need it, as they do the private daemon.
+  bool is_on_demand() const { return idle_exit != absl::InfiniteDuration(); }
+
   Address listen;
   std::filesystem::path data_dir;
   uint64_t max_cache_size = 0;

@@ -94,7 +94,7 @@ grpc::ServerUnaryReactor* Service::AnswerNow(Context& context) {
   ++activity_.started;
   ++activity_.ended;
   grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
-  reactor->Finish(grpc::Status::OK);
+  reactor->Finish(ToGrpc(activity_.Admission()));
   return reactor;
 }
 
@@ -147,7 +147,8 @@ Service::RawReactor* Service::Warm(Context*, const grpc::ByteBuffer* bytes) {
         if (!variant.ok()) return variant.status();
         engine_.Warm(source, *std::move(variant),
                      {.progress = [stream](const auto& update) { stream->Send(Serialize(update)); },
-                      .done = [stream](const auto& status) { stream->Close(status); }});
+                      .done = [stream](const auto& status) { stream->Close(status); },
+                      .cancelled = stream->cancelled()});
         return absl::OkStatus();
       });
 }

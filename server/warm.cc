@@ -13,18 +13,17 @@
 namespace ptxd::server {
 namespace {
 
-constexpr Priority kBackground = Priority::kBackground;
-
 class Warming : public std::enable_shared_from_this<Warming> {
  public:
   Warming(Builder& builder, cache::Store& store, Request whole, WarmCallbacks callbacks)
       : builder_(builder),
         store_(store),
         whole_(std::move(whole)),
-        callbacks_(std::move(callbacks)) {}
+        callbacks_(std::move(callbacks)),
+        demand_{Priority::kBackground, callbacks_.cancelled} {}
 
   void Start() {
-    builder_.Analyze(whole_.source, kBackground, [self = shared_from_this()](const auto& product) {
+    builder_.Analyze(whole_.source, demand_, [self = shared_from_this()](const auto& product) {
       self->OnManifest(product);
     });
   }
@@ -46,7 +45,7 @@ class Warming : public std::enable_shared_from_this<Warming> {
 
     const auto self = shared_from_this();
     builder_.Compile(
-        module_, whole_.variant, units, kBackground,
+        module_, whole_.variant, units, demand_,
         [self](uint32_t unit, bool fresh, const Units& so_far) {
           self->OnUnit(unit, fresh, so_far);
         },
@@ -131,7 +130,7 @@ class Warming : public std::enable_shared_from_this<Warming> {
       ++pending_;
     }
     builder_.Finish(
-        module_, request, MakePlan(*module_, request, units.refusals), units, kBackground,
+        module_, request, MakePlan(*module_, request, units.refusals), units, demand_,
         [self = shared_from_this()](const auto& product) { self->OnLinked(product.status()); });
   }
 
@@ -148,6 +147,7 @@ class Warming : public std::enable_shared_from_this<Warming> {
   cache::Store& store_;
   const Request whole_;
   const WarmCallbacks callbacks_;
+  const Demand demand_;
   std::shared_ptr<const Module> module_;
   std::map<uint32_t, std::vector<std::string_view>> kernels_of_;
   bool announced_ = false;

@@ -4,6 +4,7 @@
 #include <absl/status/status.h>
 
 #include <functional>
+#include <stop_token>
 
 #include "cache/store.h"
 #include "proto/ptxd.pb.h"
@@ -16,6 +17,8 @@ struct WarmCallbacks {
   // Calls do not overlap, and none comes before a NOT_FOUND.
   std::function<void(const v1::WarmProgress&)> progress;
   std::function<void(const absl::Status&)> done;
+  // Once this is stopped, the work that has not begun and that nobody else waits for is dropped.
+  std::stop_token cancelled;
 };
 
 // Compiles every unit, then links the whole module, the resident object and each kernel's importing

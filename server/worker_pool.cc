@@ -2,6 +2,7 @@
 
 #include <absl/synchronization/notification.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace ptxd::server {
@@ -39,7 +40,8 @@ void WorkerPool::Submit(Task task, ProductCallback done) {
     lock.unlock();
     return done(ShuttingDown());
   }
-  const Rank rank{task.priority, !task.quick, ++arrivals_};
+  const Rank rank{task.demand.priority, task.compiles, ++arrivals_};
+  Waiter waiter{std::move(done), task.demand.withdrawn};
   std::unique_ptr<Flight>& flight = flights_[task.key];
   if (!flight) {
     flight = std::make_unique<Flight>(Flight{.task = std::move(task), .rank = rank});
@@ -48,7 +50,7 @@ void WorkerPool::Submit(Task task, ProductCallback done) {
     flight->rank = rank;
     queue_[rank] = flight.get();
   }
-  flight->waiters.push_back(std::move(done));
+  flight->waiters.push_back(std::move(waiter));
   Dispatch();
 }
 
@@ -60,7 +62,7 @@ void WorkerPool::Stop() {
   for (Slot& slot : slots_) slot.wake.notify_one();
   for (Slot& slot : slots_) slot.thread.join();
   for (const auto& [rank, flight] : waiting) {
-    for (const ProductCallback& waiter : flight->waiters) waiter(ShuttingDown());
+    for (const Waiter& waiter : flight->waiters) waiter.done(ShuttingDown());
   }
 }
 
@@ -85,9 +87,13 @@ void WorkerPool::Serve(Slot& slot) {
     if (slot.flight == nullptr) return;
 
     const Task& task = slot.flight->task;
-    lock.unlock();
-    const absl::StatusOr<Product> product = task.run(worker);
-    lock.lock();
+    absl::StatusOr<Product> product = absl::CancelledError();
+    if (!std::ranges::all_of(slot.flight->waiters, &std::stop_token::stop_requested,
+                             &Waiter::withdrawn)) {
+      lock.unlock();
+      product = task.run(worker);
+      lock.lock();
+    }
 
     std::unique_ptr<Flight> landed = std::move(flights_.extract(task.key).mapped());
     slot.flight = nullptr;
@@ -95,7 +101,7 @@ void WorkerPool::Serve(Slot& slot) {
     slot.source = worker.held_source();
     // The waiters go first, as the next step of their request may outrank all that is queued.
     lock.unlock();
-    for (const ProductCallback& waiter : landed->waiters) waiter(product);
+    for (const Waiter& waiter : landed->waiters) waiter.done(product);
     landed.reset();
     lock.lock();
     Dispatch();

@@ -12,6 +12,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <thread>
 #include <tuple>
@@ -23,6 +24,13 @@
 namespace ptxd::server {
 
 enum class Priority { kInteractive, kBackground };
+
+// How a caller wants its tasks.
+struct Demand {
+  Priority priority = Priority::kInteractive;
+  // A task is CANCELLED if all who wait for it have withdrawn before it starts.
+  std::stop_token withdrawn;
+};
 
 // What a task made, or found that another had made.
 struct Product {
@@ -41,9 +49,10 @@ class WorkerPool {
   struct Task {
     // Tasks with one key do the same thing.
     cache::Key key;
-    Priority priority = Priority::kInteractive;
-    // A quick task passes the others of its priority. Otherwise tasks start in the order given.
-    bool quick = false;
+    Demand demand;
+    // How many compiles the caller waits for. Within a priority the fewest go first, so that one
+    // kernel does not queue behind a library. Otherwise tasks start in the order given.
+    size_t compiles = 0;
     // A worker that holds this source is preferred.
     std::optional<cache::Key> source;
     // Runs on the worker's thread.
@@ -55,7 +64,7 @@ class WorkerPool {
                                                            absl::Duration idle_time);
   ~WorkerPool();
 
-  // If a task with this key is waiting or running, joins that one and lends it this priority.
+  // If a task with this key is waiting or running, joins that one and lends it this rank.
   // `done` is called once, usually on a worker's thread, and may submit more.
   void Submit(Task task, ProductCallback done);
   // Fails every task, present and future, and ends the processes.
@@ -66,13 +75,18 @@ class WorkerPool {
   bool IsIdle() const;
 
  private:
-  // Priority, whether slow, and order of arrival.
-  using Rank = std::tuple<Priority, bool, uint64_t>;
+  // Priority, compiles, and order of arrival.
+  using Rank = std::tuple<Priority, size_t, uint64_t>;
+
+  struct Waiter {
+    ProductCallback done;
+    std::stop_token withdrawn;
+  };
 
   struct Flight {
     Task task;
     Rank rank;
-    std::vector<ProductCallback> waiters;
+    std::vector<Waiter> waiters;
   };
 
   struct Slot {

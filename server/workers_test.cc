@@ -16,6 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Nothing shows from outside when a request has been queued.
+constexpr std::chrono::seconds kTimeToQueue(2);
+
 // An orphan stays a zombie where nothing reaps it.
 bool IsGone(pid_t pid) {
   std::string id, name, state;
@@ -88,12 +91,46 @@ TEST_F(WorkersTest, TheHeaviestGoesFirstAndARequestPassesWarming) {
   AwaitGate();
   auto wanted =
       std::async([&] { return rpc_->Translate(MakeRequest(digest, "gfx90a", {"wanted"})); });
-  // Nothing shows from outside when a request has been queued.
-  EXPECT_EQ(wanted.wait_for(std::chrono::seconds(2)), std::future_status::timeout);
+  EXPECT_EQ(wanted.wait_for(kTimeToQueue), std::future_status::timeout);
   Open();
   EXPECT_EQ(wanted.get()->data(), "link:<wanted gfx90a 0>");
   EXPECT_TRUE(warm.get().status.ok());
   EXPECT_EQ(ReadFile(files_ / "log"), "heavy wanted middle light ");
+}
+
+TEST_F(WorkersTest, ASmallRequestPassesALargeOne) {
+  Start({}, 1);
+  const std::string log = " log=" + files_ / "log";
+  const std::string small = "kernel small" + log;
+  rpc_->GetManifest(rpc_->Upload(small));
+  auto large = TranslateLater("kernel a" + log + Gate() + "\nkernel b" + log + "\nkernel c" + log);
+  AwaitGate();
+  auto wanted = TranslateLater(small);
+  EXPECT_EQ(wanted.wait_for(kTimeToQueue), std::future_status::timeout);
+  Open();
+  EXPECT_TRUE(wanted.get().status.ok());
+  EXPECT_TRUE(large.get().status.ok());
+  EXPECT_EQ(ReadFile(files_ / "log"), "a small b c ");
+}
+
+TEST_F(WorkersTest, CancelledWarmingDropsOnlyWhatNobodyElseWants) {
+  Start({}, 1);
+  const std::string log = " log=" + files_ / "log";
+  const std::string digest = rpc_->Upload("kernel begun" + log + Gate() + "\nkernel dropped" + log +
+                                          "\nkernel wanted" + log);
+  grpc::ClientContext context;
+  auto warm = std::async([&] { return rpc_->Warm(digest, "gfx90a", &context); });
+  AwaitGate();
+  auto wanted =
+      std::async([&] { return rpc_->Translate(MakeRequest(digest, "gfx90a", {"wanted"})); });
+  context.TryCancel();
+  EXPECT_EQ(wanted.wait_for(kTimeToQueue), std::future_status::timeout);
+  Open();
+  EXPECT_EQ(wanted.get()->data(), "link:<wanted gfx90a 0>");
+  // This queues behind whatever is left of the first.
+  rpc_->Warm(rpc_->Upload("kernel x\nkernel y\nkernel z"));
+  EXPECT_EQ(ReadFile(files_ / "log"), "begun wanted ");
+  EXPECT_EQ(rpc_->Warm(digest)->compiled(), 1);
 }
 
 struct Fault {

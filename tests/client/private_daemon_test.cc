@@ -68,6 +68,20 @@ TEST(PrivateDaemon, ComesBackWithItsCacheHoweverItEnded) {
   }
 }
 
+TEST(PrivateDaemon, FollowsATreeThatIsMoved) {
+  const TempDir folder;
+  const CacheFolder cache;
+  std::filesystem::copy(TreePath(""), folder / "old", std::filesystem::copy_options::recursive);
+  ASSERT_EQ(RunProgram({folder / "old/bin/ptxctl", "stats"}, cache.environment()).status, 0);
+  const pid_t old = cache.daemons().at(0);
+  std::filesystem::rename(folder / "old", folder / "new");
+  std::vector<std::string> command = TranslateCommand();
+  command[0] = folder / "new/bin/ptxctl";
+  const Outcome outcome = RunProgram(command, cache.environment());
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(cache.daemons(), testing::ElementsAre(testing::Ne(old)));
+}
+
 TEST(PrivateDaemon, AFailedStartGivesTheDaemonsReason) {
   const CacheFolder cache;
   std::filesystem::create_directories(cache.path() + "/daemon");

@@ -78,17 +78,19 @@ Reply<v1::TranslateResponse> Rpc::Translate(const v1::TranslateRequest& request,
   return reply;
 }
 
-Reply<v1::WarmProgress> Rpc::Warm(std::string_view digest, std::string_view target) {
-  grpc::ClientContext context;
+Reply<v1::WarmProgress> Rpc::Warm(std::string_view digest, std::string_view target,
+                                  grpc::ClientContext* context) {
+  grpc::ClientContext own;
   v1::WarmRequest request;
   request.set_source_digest(digest);
   request.set_target(target);
   Reply<v1::WarmProgress> reply;
-  reply.status = ReadAll(stub_->Warm(&context, request), [&](v1::WarmProgress& part) {
-    part.set_compiled(part.compiled() + reply.message.compiled());
-    part.set_cached(part.cached() + reply.message.cached());
-    reply.message.MergeFrom(part);
-  });
+  reply.status =
+      ReadAll(stub_->Warm(context ? context : &own, request), [&](v1::WarmProgress& part) {
+        part.set_compiled(part.compiled() + reply.message.compiled());
+        part.set_cached(part.cached() + reply.message.cached());
+        reply.message.MergeFrom(part);
+      });
   return reply;
 }
 

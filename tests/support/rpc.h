@@ -36,7 +36,8 @@ class Rpc {
   Reply<v1::Manifest> GetManifest(std::string_view digest);
   Reply<v1::TranslateResponse> Translate(const v1::TranslateRequest& request,
                                          grpc::ClientContext* context = nullptr);
-  Reply<v1::WarmProgress> Warm(std::string_view digest, std::string_view target = "gfx90a");
+  Reply<v1::WarmProgress> Warm(std::string_view digest, std::string_view target = "gfx90a",
+                               grpc::ClientContext* context = nullptr);
   // Throws if it fails.
   v1::Stats Stats();
 
