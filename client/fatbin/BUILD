@@ -1,0 +1,61 @@
+package(default_visibility = [
+    "//client:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+# Part of the shims, so like //client/common it uses no precompiled header.
+cc_library(
+    name = "fatbin",
+    srcs = [
+        "bytes.cc",
+        "elf.cc",
+        "fatbin.cc",
+        "scan.cc",
+    ],
+    hdrs = [
+        "bytes.h",
+        "elf.h",
+        "fatbin.h",
+        "scan.h",
+    ],
+    linkopts = [
+        "-l:liblz4.a",
+        "-l:libzstd.a",
+        "-Wl,--exclude-libs=liblz4.a:libzstd.a",
+    ],
+    deps = ["//client/common"],
+)
+
+cc_library(
+    name = "samples",
+    testonly = True,
+    srcs = ["samples.cc"],
+    hdrs = ["samples.h"],
+    features = ["pch_std"],
+    deps = [":fatbin"],
+)
+
+cc_test(
+    name = "scan_test",
+    size = "small",
+    srcs = ["scan_test.cc"],
+    features = ["pch_std"],
+    deps = [
+        ":fatbin",
+        ":samples",
+        "@conda//:gtest_main",
+    ],
+)
+
+# Needs --config=fuzz.
+cc_binary(
+    name = "scan_fuzzer",
+    testonly = True,
+    srcs = ["scan_fuzzer.cc"],
+    linkopts = ["-fsanitize=fuzzer"],
+    tags = ["manual"],
+    deps = [
+        ":fatbin",
+        ":samples",
+    ],
+)
