@@ -10,6 +10,7 @@ install_tree(
         "include/ptxd.h": "//client/sdk:ptxd.h",
         "lib/libptxd.so": "//client/sdk:libptxd.so",
         "lib/shim/libcuda.so.1": "//client/shim:libcuda.so.1",
+        "lib/test-gpu/libamdhip64.so.6": "//tests/gpu:libamdhip64.so.6",
         "libexec/ptxd/ptxd-transport": "//client/transport:ptxd-transport",
         "libexec/ptxd/ptxd-worker": "//translator/worker:ptxd-worker",
     },

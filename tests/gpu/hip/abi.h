@@ -1,0 +1,137 @@
+// What the test GPU exports: part of HIP 6's ABI, and a counter of its own.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ptxd::test_gpu {
+
+enum class Error : int {
+  kSuccess = 0,
+  kInvalidValue = 1,
+  kOutOfMemory = 2,
+  kInvalidConfiguration = 9,
+  kInvalidPitch = 12,
+  kNoDevice = 100,
+  kInvalidDevice = 101,
+  kInvalidImage = 200,
+  kNoBinaryForGpu = 209,
+  kUnsupportedLimit = 215,
+  kInvalidHandle = 400,
+  kNotFound = 500,
+  kNotReady = 600,
+  kIllegalAddress = 700,
+  kLaunchOutOfResources = 701,
+  kLaunchTimeOut = 702,
+  kPeerAccessAlreadyEnabled = 704,
+  kPeerAccessNotEnabled = 705,
+  kContextIsDestroyed = 709,
+  kHostMemoryAlreadyRegistered = 712,
+  kHostMemoryNotRegistered = 713,
+  kIllegalInstruction = 715,  // CUDA's number: HIP has none.
+  kLaunchFailure = 719,
+  kCooperativeLaunchTooLarge = 720,
+};
+
+struct Event;
+struct Function;
+struct Module;
+struct Stream;
+
+// hipDeviceProp_tR0600.
+struct Properties {
+  char name[256];
+  char uuid[16];
+  char luid[12];
+  size_t total_memory, lds_per_block;
+  int registers_per_block, wave_size;
+  size_t pitch;
+  int threads_per_block, block_limits[3], grid_limits[3], clock_khz;
+  size_t constant_memory;
+  int major, minor;
+  size_t texture_alignments[2];
+  int overlaps, compute_units, has_timeout, integrated, maps_host_memory, compute_mode;
+  int image_limits[40];
+  size_t surface_alignment;
+  int concurrent_kernels, ecc, pci_bus, pci_device, pci_domain, tcc, async_engines, unified;
+  int memory_clock_khz, memory_bus_width, l2_size, persisting_l2_size, threads_per_unit;
+  int stream_priorities, global_l1, local_l1;
+  size_t lds_per_unit;
+  int registers_per_unit, managed_memory, board[2], host_atomics, double_ratio, pageable_access;
+  int concurrent_managed_access, preemption, uses_host_pointers, cooperative_launch;
+  char features[468];
+  char architecture[256];
+  size_t amd_only[7];
+};
+static_assert(offsetof(Properties, architecture) == 1160 && sizeof(Properties) == 1472);
+
+using StreamCallback = void (*)(Stream*, Error, void*);
+
+extern "C" {
+
+// Instructions that the process's finished launches have executed, each counted once for a wave.
+uint64_t ptxd_test_gpu_instructions();
+
+Error hipInit(unsigned flags);
+Error hipGetDeviceCount(int* count);
+Error hipGetDevicePropertiesR0600(Properties* properties, int ordinal);
+Error hipSetDevice(int ordinal);
+Error hipGetDevice(int* ordinal);
+Error hipSetDeviceFlags(unsigned flags);
+Error hipDeviceSynchronize();
+Error hipDeviceSetLimit(int limit, size_t value);
+Error hipDeviceGetStreamPriorityRange(int* least, int* greatest);
+Error hipDeviceCanAccessPeer(int* can, int ordinal, int peer);
+Error hipDeviceEnablePeerAccess(int peer, unsigned flags);
+Error hipDeviceDisablePeerAccess(int peer);
+
+Error hipModuleLoadData(Module** module, const void* image);
+Error hipModuleUnload(Module* module);
+Error hipModuleGetFunction(Function** function, Module* module, const char* name);
+Error hipModuleGetGlobal(void** address, size_t* size, Module* module, const char* name);
+Error hipFuncGetAttribute(int* value, int attribute, Function* function);
+Error hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function* function,
+                                                         int threads, size_t lds_size);
+Error hipModuleLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                            unsigned x, unsigned y, unsigned z, unsigned lds_size, Stream* stream,
+                            void** parameters, void** extra);
+Error hipModuleLaunchCooperativeKernel(Function* function, unsigned grid_x, unsigned grid_y,
+                                       unsigned grid_z, unsigned x, unsigned y, unsigned z,
+                                       unsigned lds_size, Stream* stream, void** parameters);
+
+Error hipMemGetInfo(size_t* free, size_t* total);
+Error hipMalloc(void** address, size_t size);
+Error hipMallocManaged(void** address, size_t size, unsigned flags);
+Error hipMallocAsync(void** address, size_t size, Stream* stream);
+Error hipFree(void* address);
+Error hipFreeAsync(void* address, Stream* stream);
+Error hipHostMalloc(void** address, size_t size, unsigned flags);
+Error hipHostFree(void* address);
+Error hipHostRegister(void* address, size_t size, unsigned flags);
+Error hipHostUnregister(void* address);
+Error hipHostGetDevicePointer(void** device_address, void* address, unsigned flags);
+Error hipMemAdvise(const void* address, size_t size, int advice, int ordinal);
+Error hipMemPrefetchAsync(const void* address, size_t size, int ordinal, Stream* stream);
+Error hipMemcpyAsync(void* to, const void* from, size_t size, int kind, Stream* stream);
+Error hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
+                       size_t height, int kind, Stream* stream);
+Error hipMemsetD8Async(void* address, unsigned char value, size_t count, Stream* stream);
+Error hipMemsetD16Async(void* address, unsigned short value, size_t count, Stream* stream);
+Error hipMemsetD32Async(void* address, int value, size_t count, Stream* stream);
+
+Error hipStreamCreateWithPriority(Stream** stream, unsigned flags, int priority);
+Error hipStreamDestroy(Stream* stream);
+Error hipStreamQuery(Stream* stream);
+Error hipStreamSynchronize(Stream* stream);
+Error hipStreamWaitEvent(Stream* stream, Event* event, unsigned flags);
+Error hipStreamAddCallback(Stream* stream, StreamCallback callback, void* data, unsigned flags);
+Error hipEventCreateWithFlags(Event** event, unsigned flags);
+Error hipEventDestroy(Event* event);
+Error hipEventRecord(Event* event, Stream* stream);
+Error hipEventQuery(Event* event);
+Error hipEventSynchronize(Event* event);
+Error hipEventElapsedTime(float* milliseconds, Event* start, Event* end);
+
+}  // extern "C"
+
+}  // namespace ptxd::test_gpu

@@ -1,0 +1,4 @@
+{
+  global: hip[A-Z]*; ptxd_test_gpu_*;
+  local: *;
+};
