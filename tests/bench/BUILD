@@ -21,3 +21,15 @@ cc_binary(
         "//tests/support:rpc",
     ],
 )
+
+cc_binary(
+    name = "wave_modes",
+    srcs = ["wave_modes.cc"],
+    features = ["pch_llvm"],
+    deps = [
+        "//proto:target",
+        "//translator/lower",
+        "//translator/ptx:parse",
+        "@conda//:llvm",
+    ],
+)

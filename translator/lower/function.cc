@@ -60,12 +60,14 @@ void LowerBody(Emitter& e) {
 
     const ptx::Instruction& in = function.body[i];
     e.BeginInstruction(in);
+    EmitBeforeInstruction(e, in);
     if (in.guard) {
       llvm::Value* guard = e.ReadRegister(*in.guard);
       e.If(in.guard_negated ? e.CreateNot(guard) : guard, [&] { Dispatch(e, in); });
     } else {
       Dispatch(e, in);
     }
+    EmitAfterInstruction(e, in);
     e.EndInstruction();
   }
 }

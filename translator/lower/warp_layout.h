@@ -16,5 +16,8 @@ void ChooseWarpLayout(UnitContext& unit, std::optional<WarpLayout> forced);
 void EmitKernelPrologue(Emitter& e);
 // Runs when a thread of a kernel ends by `ret` or `exit`.
 void EmitThreadExit(Emitter& e);
+// They bracket each instruction and its guard, and let other lanes run where a lock needs that.
+void EmitBeforeInstruction(Emitter& e, const ptx::Instruction& in);
+void EmitAfterInstruction(Emitter& e, const ptx::Instruction& in);
 
 }  // namespace ptxd::lower

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/IR/Instructions.h>
 
@@ -32,7 +33,9 @@ struct WarpPlan {
 
   std::deque<Meeting> meetings;
   llvm::DenseMap<const ptx::Instruction*, Meeting*> meeting_at;
+  llvm::DenseMap<const ptx::Instruction*, Meeting*> meeting_before;
   llvm::DenseMap<const ptx::Instruction*, Meeting*> meeting_after;
+  llvm::DenseSet<const ptx::Instruction*> branches_before_spins;
 };
 
 }  // namespace ptxd::lower
