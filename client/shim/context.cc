@@ -2,14 +2,14 @@
 
 #include <memory>
 
-void CUctx_st::Own(void* resource, Release release) {
+bool CUctx_st::Own(void* resource, Release release) {
   const std::lock_guard lock(mutex_);
-  resources_[resource] = release;
+  return resources_.emplace(resource, release).second;
 }
 
-void CUctx_st::Disown(void* resource) {
+bool CUctx_st::Disown(void* resource) {
   const std::lock_guard lock(mutex_);
-  resources_.erase(resource);
+  return resources_.erase(resource) != 0;
 }
 
 void CUctx_st::Reset() {
@@ -22,6 +22,7 @@ void CUctx_st::Reset() {
   if (!resources.empty() && device.Bind() == CUDA_SUCCESS) {
     Check(ptxd::shim::hip.hipDeviceSynchronize());
   }
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any order will do.
   for (const auto& [resource, release] : resources) release(resource);
   id = ptxd::shim::NextId();
   stack_limit = ptxd::shim::kDefaultStackBytes;

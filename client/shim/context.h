@@ -25,9 +25,10 @@ struct CUctx_st {
   }
   CUresult Check(ptxd::shim::HipError error) const { return device.Check(error); }
 
-  // Reset calls `release` on each resource that has not been disowned. Owning twice is harmless.
-  void Own(void* resource, Release release);
-  void Disown(void* resource);
+  // Reset calls `release` on each resource that has not been disowned. Both say whether they
+  // changed anything.
+  bool Own(void* resource, Release release);
+  bool Disown(void* resource);
   // Waits for the device, releases everything, and leaves the context inactive.
   void Reset();
 

@@ -272,14 +272,17 @@ CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
   int can = 0;
   PTXD_TRY(cuDeviceCanAccessPeer(&can, context->device.ordinal, peer->device.ordinal));
   if (can == 0) return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
-  return context->Check(hip.hipDeviceEnablePeerAccess(peer->device.hip_ordinal, 0));
+  const CUresult result =
+      context->Check(hip.hipDeviceEnablePeerAccess(peer->device.hip_ordinal, 0));
+  if (result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) PTXD_TRY(result);
+  return context->Own(peer, [](void*) {}) ? CUDA_SUCCESS : CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
 }
 
+// HIP's access is between devices, and stays on for their other contexts.
 CUresult cuCtxDisablePeerAccess(CUcontext peer) {
   Context* context;
   PTXD_TRY(EnterWithPeer(peer, &context));
-  if (&peer->device == &context->device) return CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
-  return context->Check(hip.hipDeviceDisablePeerAccess(peer->device.hip_ordinal));
+  return context->Disown(peer) ? CUDA_SUCCESS : CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
 }
 
 }  // extern "C"

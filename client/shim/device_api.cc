@@ -160,10 +160,12 @@ CUresult cuDeviceGetByPCIBusId(CUdevice* out, const char* id) {
   PTXD_TRY(Initialized());
   PTXD_REQUIRE(id != nullptr);
   unsigned domain = 0, bus = 0, slot = 0;
-  if (std::sscanf(id, "%x:%x:%x", &domain, &bus, &slot) != 3) {
+  // NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): the widths rule out an overflow.
+  if (std::sscanf(id, "%8x:%2x:%2x", &domain, &bus, &slot) != 3) {
     domain = 0;
-    PTXD_REQUIRE(std::sscanf(id, "%x:%x", &bus, &slot) == 2);
+    PTXD_REQUIRE(std::sscanf(id, "%2x:%2x", &bus, &slot) == 2);
   }
+  // NOLINTEND(bugprone-unchecked-string-to-number-conversion)
   for (const Device& device : driver().devices) {
     const HipProperties& gpu = device.properties;
     if (std::cmp_equal(gpu.pci_domain, domain) && std::cmp_equal(gpu.pci_bus, bus) &&

@@ -26,7 +26,7 @@ struct PerThread<kFunction> {
 // An indirect function exports `target` under another name without spelling out its parameters.
 #define FORWARD(symbol, target)                  \
   auto* Resolve_##symbol() { return &(target); } \
-  __attribute__((ifunc("Resolve_" #symbol))) decltype(target) symbol;
+  __attribute__((ifunc("Resolve_" #symbol))) decltype(target)(symbol);
 #define REFUSE(symbol, what)        \
   CUresult symbol() {               \
     static std::atomic_flag said;   \

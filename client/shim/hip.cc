@@ -41,8 +41,9 @@ std::string LoadHip() {
     return "no HIP runtime. Install ROCm 6 or 7, or set PTXD_HIP_LIBRARY to its libamdhip64.so (" +
            Printable(reasons) + ")";
   }
-#define PTXD_HIP_RESOLVE(name, ...) \
-  hip.name = reinterpret_cast<decltype(hip.name)>(dlsym(library, #name));
+#define PTXD_HIP_RESOLVE(name, ...)                                       \
+  hip.name = reinterpret_cast<decltype(hip.name)>(dlsym(library, #name)); \
+  if (hip.name == nullptr) return "the HIP runtime lacks " #name ". HIP 6 or 7 is needed";
   PTXD_HIP_FUNCTIONS(PTXD_HIP_RESOLVE)
 #undef PTXD_HIP_RESOLVE
   return {};

@@ -77,7 +77,6 @@ static_assert(offsetof(HipProperties, architecture) == 1160 && sizeof(HipPropert
   X(hipDeviceGetStreamPriorityRange, int*, int*)                                            \
   X(hipDeviceCanAccessPeer, int*, int, int)                                                 \
   X(hipDeviceEnablePeerAccess, int, unsigned)                                               \
-  X(hipDeviceDisablePeerAccess, int)                                                        \
   X(hipModuleLoadData, HipModule*, const void*)                                             \
   X(hipModuleUnload, HipModule)                                                             \
   X(hipModuleGetFunction, HipFunction*, HipModule, const char*)                             \

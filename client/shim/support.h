@@ -42,7 +42,7 @@ uint64_t NextId();
 
 // Gives a result to the caller, who must have said where.
 template <typename T, typename Value>
-CUresult Put(T* out, Value value) {
+CUresult Put(T* out, const Value& value) {
   PTXD_REQUIRE(out != nullptr);
   *out = value;
   return CUDA_SUCCESS;

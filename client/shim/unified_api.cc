@@ -22,7 +22,7 @@ CUresult Describe(const Allocation& memory, CUdeviceptr address, CUpointer_attri
     case CU_POINTER_ATTRIBUTE_CONTEXT:
       return put(memory.context);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-      return put(!known ? CUmemorytype{} : on_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+      return known ? put(on_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE) : put(0u);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
       return put(within(memory.device_start));
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
