@@ -101,6 +101,12 @@ void Engine::Translate(Request request, AnswerCallback done) {
     ++hits_;
     return done(Answer{*std::move(frames), true});
   }
+  if (request.compile_ahead) {
+    done = [this, done, source = request.source, variant = request.variant](const auto& answer) {
+      done(answer);
+      if (answer.ok()) lookahead_.Add(source, variant);
+    };
+  }
   {
     const absl::MutexLock lock(mutex_);
     std::vector<AnswerCallback>& waiters = flights_[key];

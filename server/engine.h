@@ -18,6 +18,7 @@
 #include "server/builder.h"
 #include "server/executor.h"
 #include "server/keys.h"
+#include "server/lookahead.h"
 #include "server/sources.h"
 #include "server/warm.h"
 #include "server/worker_pool.h"
@@ -58,6 +59,7 @@ class Engine {
   WorkerPool& pool_;
   Sources sources_;
   Builder builder_;
+  Lookahead lookahead_{builder_, store_, executor_};
   std::atomic<uint64_t> hits_ = 0;
   std::atomic<uint64_t> misses_ = 0;
 

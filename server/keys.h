@@ -28,6 +28,8 @@ struct Request {
   std::vector<std::string> kernels;
   v1::Linkage linkage = v1::LINKAGE_STANDALONE;
   v1::Format format = v1::FORMAT_HSACO;
+  // Changes nothing in the answer.
+  bool compile_ahead = false;
 };
 
 cache::Key SourceKey(const cache::Key& source);

@@ -27,6 +27,7 @@ absl::StatusOr<Request> CheckRequest(const cache::Key& source,
   if (!v1::Linkage_IsValid(message.linkage())) return absl::InvalidArgumentError("unknown linkage");
   if (!v1::Format_IsValid(message.format())) return absl::InvalidArgumentError("unknown format");
   Request request{source, *std::move(variant), {}, message.linkage(), message.format()};
+  request.compile_ahead = message.compile_ahead();
   if (request.linkage != v1::LINKAGE_RESIDENT) {
     request.kernels.assign(message.kernels().begin(), message.kernels().end());
     std::ranges::sort(request.kernels);

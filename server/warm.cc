@@ -20,7 +20,7 @@ class Warming : public std::enable_shared_from_this<Warming> {
         store_(store),
         whole_(std::move(whole)),
         callbacks_(std::move(callbacks)),
-        demand_{Priority::kBackground, callbacks_.cancelled} {}
+        demand_{callbacks_.priority, callbacks_.cancelled} {}
 
   void Start() {
     builder_.Analyze(whole_.source, demand_, [self = shared_from_this()](const auto& product) {
@@ -109,7 +109,7 @@ class Warming : public std::enable_shared_from_this<Warming> {
       progress.mutable_diagnostics()->Add(plan.diagnostics.begin(), plan.diagnostics.end());
       callbacks_.progress(progress);
     }
-    Link(whole_, units);
+    if (callbacks_.priority != Priority::kSpare) Link(whole_, units);
     Request request = whole_;
     request.linkage = v1::LINKAGE_RESIDENT;
     if (module_->manifest().has_resident_unit()) Link(request, units);

@@ -19,6 +19,8 @@ struct WarmCallbacks {
   std::function<void(const absl::Status&)> done;
   // Once this is stopped, the work that has not begun and that nobody else waits for is dropped.
   std::stop_token cancelled;
+  // kSpare leaves out the link of the whole module, which no running program asks for.
+  Priority priority = Priority::kBackground;
 };
 
 // Compiles every unit, then links the whole module, the resident object and each kernel's importing

@@ -119,6 +119,10 @@ void WorkerPool::Dispatch() {
       if (slot.flight == nullptr && (best == nullptr || merit(slot) > merit(*best))) best = &slot;
     }
     if (best == nullptr) return;
+    if (std::get<Priority>(flight->rank) == Priority::kSpare && slots_.size() > 1 &&
+        std::ranges::count(slots_, nullptr, &Slot::flight) == 1) {
+      return;
+    }
     queue_.erase(queue_.begin());
     best->flight = flight;
     best->wake.notify_one();

@@ -23,7 +23,8 @@
 
 namespace ptxd::server {
 
-enum class Priority { kInteractive, kBackground };
+// A spare task leaves one worker idle, unless there is only one.
+enum class Priority { kInteractive, kBackground, kSpare };
 
 // How a caller wants its tasks.
 struct Demand {

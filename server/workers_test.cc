@@ -98,6 +98,24 @@ TEST_F(WorkersTest, TheHeaviestGoesFirstAndARequestPassesWarming) {
   EXPECT_EQ(ReadFile(files_ / "log"), "heavy wanted middle light ");
 }
 
+TEST_F(WorkersTest, CompilingAheadLeavesAWorkerFree) {
+  Start();
+  const std::string log = " log=" + files_ / "log";
+  const std::string digest =
+      rpc_->Upload("kernel first" + log + "\nkernel second weight=1" + log +
+                   "\nkernel heavy weight=3" + log + Gate() + "\nkernel light weight=2" + log);
+  auto request = MakeRequest(digest, "gfx90a", {"first"});
+  request.set_compile_ahead(true);
+  EXPECT_EQ(rpc_->Translate(request)->data(), "link:<first gfx90a 0>");
+  AwaitGate();
+  request.set_kernels(0, "second");
+  EXPECT_EQ(rpc_->Translate(request)->data(), "link:<second gfx90a 0>");
+  EXPECT_EQ(rpc_->Stats().compiles(), 2U);
+  Open();
+  EXPECT_TRUE(Eventually([&] { return rpc_->Stats().compiles() == 4; }));
+  EXPECT_THAT(ReadFile(files_ / "log"), testing::EndsWith("light "));
+}
+
 TEST_F(WorkersTest, ASmallRequestPassesALargeOne) {
   Start({}, 1);
   const std::string log = " log=" + files_ / "log";

@@ -77,9 +77,11 @@ struct TranslateRequest {
   uint32_t wave_mode = 0;
   uint32_t linkage = 0;
   uint32_t format = 0;
+  // Changes nothing in the answer, so it belongs in no key.
+  bool compile_ahead = false;
 
   static auto Fields(auto& r) {
-    return std::tie(r.target, r.kernels, r.wave_mode, r.linkage, r.format);
+    return std::tie(r.target, r.kernels, r.wave_mode, r.linkage, r.format, r.compile_ahead);
   }
 };
 

@@ -50,13 +50,14 @@ Result<TranslateRequest> ReadRequest(const ptxd_translate_options* given) {
   if (options->wave_mode > PTXD_WAVE_MODE_SPARSE) return Invalid("unknown wave_mode");
   if (options->linkage > PTXD_LINKAGE_RESIDENT) return Invalid("unknown linkage");
   if (options->format > PTXD_FORMAT_ASM) return Invalid("unknown format");
-  if (options->reserved != 0) return Invalid("reserved is not zero");
+  if ((options->flags & ~PTXD_TRANSLATE_COMPILE_AHEAD) != 0) return Invalid("unknown flags");
   if (options->kernels == nullptr && options->kernel_count > 0) return Invalid("kernels is NULL");
 
   TranslateRequest request{.target = std::string(target->name),
                            .wave_mode = options->wave_mode,
                            .linkage = options->linkage,
-                           .format = options->format};
+                           .format = options->format,
+                           .compile_ahead = (options->flags & PTXD_TRANSLATE_COMPILE_AHEAD) != 0};
   for (const char* kernel : std::span(options->kernels, options->kernel_count)) {
     if (kernel == nullptr) return Invalid("a kernel's name is NULL");
     request.kernels.emplace_back(kernel);

@@ -125,6 +125,9 @@ enum {
 
 enum { PTXD_FORMAT_HSACO = 0, PTXD_FORMAT_LLVM = 1, PTXD_FORMAT_ASM = 2 };
 
+/* If the daemon lacked this object, its spare workers then compile the rest of the module. */
+#define PTXD_TRANSLATE_COMPILE_AHEAD 1u
+
 typedef struct ptxd_translate_options {
   size_t struct_size;
   /* Required: "gfx90a", "gfx90a:sramecc+:xnack-" or "amdgcn-amd-amdhsa--gfx90a". */
@@ -138,8 +141,8 @@ typedef struct ptxd_translate_options {
   uint32_t linkage;
   /* PTXD_FORMAT_* */
   uint32_t format;
-  /* Must be zero. */
-  uint32_t reserved;
+  /* PTXD_TRANSLATE_* */
+  uint32_t flags;
 } ptxd_translate_options;
 
 enum {

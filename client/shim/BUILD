@@ -59,6 +59,7 @@ cc_binary(
         ":api",
         ":entry_points",
         ":visible_devices",
+        "//client/fatbin",
         "//client/sdk",
     ],
 )

@@ -1,7 +1,6 @@
 #include "client/shim/driver.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -11,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "client/fatbin/fatbin.h"
 #include "client/shim/api/cuda_functions.h"
 #include "client/shim/context.h"
 #include "client/shim/support.h"
@@ -35,17 +35,19 @@ CUresult ReadSettings(Driver& driver) {
                   Printable(mode).c_str());
     }
   }
-  if (const char* setting = Setting("PTXD_COMPUTE_CAPABILITY")) {
-    char* end = nullptr;
-    const auto major = std::strtoul(setting, &end, 10);
-    if (major < 1 || major > 99 || end[0] != '.' || !std::isdigit(end[1] & 0xff) || end[2] != 0) {
-      return Fail(CUDA_ERROR_INVALID_VALUE,
-                  "PTXD_COMPUTE_CAPABILITY is '%s'. Use MAJOR.MINOR, such as 8.6",
-                  Printable(setting).c_str());
+  if (const char* setting = Setting("PTXD_COMPILE_AHEAD")) {
+    const std::string_view value = setting;
+    if (value != "0" && value != "1") {
+      return Fail(CUDA_ERROR_INVALID_VALUE, "PTXD_COMPILE_AHEAD is '%s'. Use 0 or 1",
+                  Printable(value).c_str());
     }
-    driver.capability = major * 10 + (end[1] - '0');
+    driver.compile_ahead = value == "1";
   }
-  return CUDA_SUCCESS;
+  const auto capability = fatbin::ComputeCapability();
+  if (!capability.ok()) {
+    return Fail(CUDA_ERROR_INVALID_VALUE, "%s", capability.error().message.c_str());
+  }
+  return Put(&driver.capability, *capability);
 }
 
 // HIP also reads CUDA_VISIBLE_DEVICES, by other rules, and the list must apply only once. It is

@@ -66,7 +66,8 @@ struct Driver {
   ptxd_client* client = nullptr;
   uint32_t wave_mode = PTXD_WAVE_MODE_AUTO;
   // 86 for compute capability 8.6.
-  int capability = 86;
+  uint32_t capability = 0;
+  bool compile_ahead = true;
 };
 
 // CUDA_ERROR_NOT_INITIALIZED until cuInit has succeeded.

@@ -126,6 +126,7 @@ CUresult Source::Translate(const char* target, const char* kernel, CodeObject* o
     options.kernels = &kernel;
     options.kernel_count = 1;
     options.linkage = PTXD_LINKAGE_IMPORTING;
+    if (driver().compile_ahead) options.flags = PTXD_TRANSLATE_COMPILE_AHEAD;
   }
   ptxd_object* translated = nullptr;
   const ptxd_status status = ptxd_module_translate(module_.get(), &options, &translated);

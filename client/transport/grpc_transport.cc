@@ -155,6 +155,7 @@ Result<Translation> GrpcTransport::Translate(const Source& source,
   }
   message.set_wave_mode(static_cast<v1::WaveMode>(request.wave_mode));
   message.set_linkage(static_cast<v1::Linkage>(request.linkage));
+  message.set_compile_ahead(request.compile_ahead);
   message.set_format(static_cast<v1::Format>(request.format));
   return Call<Translation>(
       *connector_, &source, [&](Stub& stub, grpc::ClientContext& context, Translation& result) {

@@ -149,7 +149,7 @@ TEST(SdkArguments, WrongCallsAreRefusedBeforeAnythingStarts) {
            {.target = "gfx90a", .wave_mode = 3},
            {.target = "gfx90a", .linkage = 3},
            {.target = "gfx90a", .format = 3},
-           {.target = "gfx90a", .reserved = 1}}) {
+           {.target = "gfx90a", .flags = 2}}) {
     EXPECT_EQ(Translate(module, options).status, PTXD_ERROR_INVALID_ARGUMENT);
   }
   ptxd_module* none = nullptr;
