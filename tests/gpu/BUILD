@@ -1,4 +1,7 @@
-package(features = ["pch_std"])
+package(
+    default_visibility = [":__subpackages__"],
+    features = ["pch_std"],
+)
 
 # Lanes are computed with the host's vector, FMA and f16 instructions.
 COPTS = ["-march=x86-64-v3"]
@@ -65,7 +68,10 @@ cc_binary(
         "-Wl,--strip-debug,-soname,libamdhip64.so.6,-Bsymbolic,-z,defs,-z,nodelete",
     ],
     linkshared = True,
-    visibility = ["//:__pkg__"],
+    visibility = [
+        ":__subpackages__",
+        "//:__pkg__",
+    ],
     deps = [
         ":abi",
         ":dispatch",

@@ -71,6 +71,10 @@ void AddToIntegers(Isa& isa) {
   Add(isa, "%_flr_i32_f32 %_floor_i32_f32", [](float a) { return ToInteger<i32>(std::floor(a)); });
   Add(isa, "%_rpi_i32_f32 %_nearest_i32_f32",
       [](float a) { return ToInteger<i32>(std::floor(a + 0.5)); });
+  Add(isa, "%_pk_u8_f32", [](float a, u32 byte, u32 c) {
+    const u32 shift = byte % 4 * 8;
+    return (c & ~(0xffU << shift)) | u32{ToInteger<u8>(std::nearbyint(a))} << shift;
+  });
   Add(isa, "%_i32_i16", [](i16 a) -> i32 { return a; });
   Add(isa, "%_u32_u16", [](u16 a) -> u32 { return a; });
   Add(isa, "%_norm_i16_f16", [](Half a) { return Normalized<i16>(a); });

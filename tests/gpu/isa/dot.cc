@@ -73,8 +73,18 @@ void AddDot(Isa& isa) {
 
   using Halves = Pair<Half>;
   using Bfloats = Pair<BfloatBits>;
-  const VectorOp halves = Lanewise(
-      [](Halves a, Halves b, float c) -> float { return Products(a, b) + c; }, kRoundsToNearest);
+  const VectorOp flushing = Lanewise(
+      [](Halves a, Halves b, float c) -> float {
+        return Products({Flushed(a.low), Flushed(a.high)},
+                        Halves{Flushed(b.low), Flushed(b.high)}) +
+               c;
+      },
+      kRoundsToNearest | kFlushes);
+  const VectorOp halves =
+      isa.target().name == "gfx90a"
+          ? flushing
+          : Lanewise([](Halves a, Halves b, float c) -> float { return Products(a, b) + c; },
+                     kRoundsToNearest);
   isa.AddVector("v_dot2_f32_f16", halves);
   isa.AddVector("v_dot2c_f32_f16 v_dot2acc_f32_f16", halves.With(kAccumulates));
   isa.AddVector("v_dot2_f32_bf16",

@@ -22,7 +22,10 @@ struct Element {
   const SmallFormat* small = nullptr;
   bool is_integer = false;
   bool is_signed = true;
-  u32 ignored = 0;  // The low bits of an f32 that xf32 drops.
+  u32 ignored = 0;   // The low bits of an f32 that xf32 drops.
+  double least = 0;  // A smaller magnitude is flushed to zero.
+
+  double Flush(double value) const { return std::fabs(value) < least ? value * 0 : value; }
 
   double Decode(u64 raw) const {
     if (is_integer) return is_signed ? SignExtend(raw, bits) : static_cast<i64>(raw);
@@ -75,7 +78,7 @@ struct Matrix {
           : operand.kind == Operand::kFloat && !element.is_integer
               ? operand.real
               : element.Decode(operand.Constant(element.bits == 64 ? Format::kF64 : Format::kB32));
-      values[i] = negate ? -value : value;
+      values[i] = element.Flush(negate ? -value : value);
     }
     return values;
   }
@@ -118,7 +121,7 @@ struct Product {
               : chain == 32 ? std::fmaf(row[k], column[k], sum)
                             : sum + row[k] * column[k];
       }
-      d.Write(wave, d.slots[i], d.element.Encode(sum, clamp));
+      d.Write(wave, d.slots[i], d.element.Encode(d.element.Flush(sum), clamp));
     }
   }
 };
@@ -168,6 +171,10 @@ Action BindMfma(const Target& target, Syntax& syntax) {
   const int chosen = doubles ? 0 : syntax.Number("abid").value_or(0);
   const int pattern = doubles ? 0 : syntax.Number("blgp").value_or(0);
   if (group > p.blocks || chosen >= group) Syntax::Refuse("invalid cbsz or abid");
+  if (target.name == "gfx90a" && p.a.element.bits == 16) {
+    p.a.element.least = p.b.element.least = p.a.element.small->least_normal();
+    p.c.element.least = p.d.element.least = std::numeric_limits<float>::min();
+  }
   const u32 negated = syntax.Bits("neg");
   p.a.negate = negated & 1;
   p.b.negate = negated & 2;

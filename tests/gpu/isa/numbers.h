@@ -19,6 +19,7 @@ struct SmallFormat {
   Specials specials = kIeee;
 
   int bits() const { return 1 + exponent_bits + mantissa_bits; }
+  double least_normal() const { return Widen(1U << mantissa_bits); }
   double Widen(u32 encoded) const;
   u32 Narrow(double value) const;
 };

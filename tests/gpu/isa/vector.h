@@ -63,6 +63,7 @@ enum VectorFlags : u32 {
   kRoundsToZero = 1 << 10,
   kRoundsByBothFields = 1 << 11,  // The manuals do not say which field applies: they must agree.
   kNeverFlushes = 1 << 12,
+  kClearsHigh = 1 << 13,  // Although it has three sources.
 };
 
 // The lanes of an operand: u64 for a 64-bit format and else u32.

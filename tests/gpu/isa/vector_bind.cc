@@ -93,7 +93,8 @@ class StepBuilder {
     if (Is16Bit(op_.result)) {
       destination.bits = 16;
       if (syntax_[0].high_half || (op_.flags & kWritesHigh)) destination.shift = 16;
-      if (!target_.is_cdna() || op_.arity > 2 || (op_.flags & kKeepsHigh)) {
+      const bool is_newer = op_.arity > 2 && !(op_.flags & kClearsHigh);
+      if (!target_.is_cdna() || is_newer || (op_.flags & kKeepsHigh)) {
         destination.rest = VectorDestination::kKeep;
       }
     }

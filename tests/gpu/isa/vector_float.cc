@@ -126,11 +126,13 @@ void AddExtremes(const Family& family, const std::string& min, const std::string
   }
 }
 
-// The hardware's f64 estimates are good to about single precision, and so are these.
+// The hardware's f64 estimates are good to about single precision, and so are these. The last
+// bit says that more follows: without it, compilers' division rounds 1 / (1 - 2^-53) wrongly.
 template <typename T>
 T Estimate(double exact) {
   if (sizeof(T) < 8 || !std::isnormal(exact)) return exact;
-  return FromBits<double>(ToBits(exact) & ~LowBits(26));
+  const u64 dropped = ToBits(exact) & LowBits(26);
+  return FromBits<double>(ToBits(exact) - dropped + (dropped != 0));
 }
 
 // sin(2 pi x), exact where it is 0 or 1.
@@ -192,8 +194,17 @@ void AddVectorFloat(Isa& isa) {
                 Lanewise([](float a, float b) { return a == 0 || b == 0 ? 0 : a * b; }));
   const VectorOp fma_legacy =
       Lanewise([](float a, float b, float c) { return a == 0 || b == 0 ? c : std::fma(a, b, c); });
+  isa.AddVector(
+      "v_mad_legacy_f32",
+      Lanewise([](float a, float b, float c) { return a == 0 || b == 0 ? c : Flushed(a * b) + c; },
+               kFlushes));
   isa.AddVector("v_fma_legacy_f32 v_fma_dx9_zero_f32", fma_legacy);
   isa.AddVector("v_fmac_legacy_f32 v_fmac_dx9_zero_f32", fma_legacy.With(kAccumulates));
+
+  for (const char* stem : {"mad", "fma", "div_fixup"}) {
+    isa.AddVector(Spell("v_%_legacy_f16", stem),
+                  isa.FindVector(Spell("v_%_f16", stem))->With(kClearsHigh));
+  }
 
   isa.AddVector("v_fma_mix_f32", isa.FindVector("v_fma_f32")->With(kMixed));
   const VectorOp to_half =

@@ -87,6 +87,8 @@ void AddProducts(Isa& isa) {
                 [](u16 a, u16 b, u16 c) { return Exact<u16>{i64{a} * b + c}; });
   AddWithPacked(isa, "v_mad_i16", "v_pk_mad_i16",
                 [](i16 a, i16 b, i16 c) { return Exact<i16>{i64{a} * b + c}; });
+  isa.AddVector("v_mad_legacy_u16", isa.FindVector("v_mad_u16")->With(kClearsHigh));
+  isa.AddVector("v_mad_legacy_i16", isa.FindVector("v_mad_i16")->With(kClearsHigh));
 }
 
 template <typename T>
