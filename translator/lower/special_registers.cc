@@ -114,6 +114,16 @@ llvm::Value* GridWorkspace(Emitter& e) {
                         e.getInt64(0), e.CreatePtrToInt(workspace, e.getInt64Ty()));
 }
 
+// Cooperative groups keep the barriers of tiles wider than a warp here, and expect this much room.
+// Only a kernel that reads one of the offsets pays for it.
+llvm::Value* ReservedShared(Emitter& e, std::string_view name) {
+  static const ptx::Variable kRegion{.space = ptx::Space::kShared, .size = 288, .alignment = 16};
+  llvm::Value* size = e.getInt32(kRegion.size);
+  if (name.ends_with("cap")) return size;
+  llvm::Value* start = e.CreatePtrToInt(e.AddressOf(kRegion), e.getInt32Ty());
+  return name.ends_with("end") ? e.CreateAdd(start, size) : start;
+}
+
 llvm::Value* Scalar(Emitter& e, std::string_view name) {
   if (name == "laneid") return LaneId(e);
   if (name.starts_with("lanemask_")) return LaneMask(e, name.substr(name.size() - 2));
@@ -128,6 +138,7 @@ llvm::Value* Scalar(Emitter& e, std::string_view name) {
   if (name == "globaltimer_hi") return e.CreateLShr(Nanoseconds(e), 32);
   if (name == "total_smem_size" || name == "aggr_smem_size") return SharedBytes(e);
   if (name == "dynamic_smem_size") return DynamicSharedBytes(e);
+  if (name.starts_with("reserved_smem")) return ReservedShared(e, name);
   if (name == "envreg1") return e.CreateLShr(GridWorkspace(e), 32);
   if (name == "envreg2") return GridWorkspace(e);
   if (name == "cluster_nctarank") return e.getInt32(1);

@@ -1,5 +1,6 @@
 #include "translator/ptx/checker.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "translator/ptx/initializer.h"
@@ -37,6 +38,10 @@ void Checker::Check(const KnownSpelling& known, Location location,
                     const std::optional<Term>& guard) {
   match_ = &std::get<Match>(known.result);
   location_ = location;
+  if (context_.maps_f64_to_f32 && std::ranges::count(known.spelling->types, Type::kF64) != 0) {
+    return builder_.Report({location, "'.f64' is not supported under 'map_f64_to_f32'",
+                            "Build for sm_13 or later.", "map_f64_to_f32"});
+  }
   Instruction instruction{.spelling = known.spelling, .location = location};
   if (guard) {
     // Only a register can be a destination, and so pass as one.
@@ -134,6 +139,12 @@ bool Checker::Bind(const Pattern& pattern, const Term& term, Space space, Operan
       builder_.UseLabel(term.name, term.location, operand);
       return true;
     default:
+      if (pattern.may_be_predicate && term.kind == Term::Kind::kName) {
+        const Symbol* symbol = context_.scopes.Find(term.name).symbol;
+        if (symbol && symbol->type == Type::kPred) {
+          return BindScalar({.type = Type::kPred}, term, operand);
+        }
+      }
       return pattern.shape == Pattern::Shape::kScalar ? BindScalar(pattern, term, operand)
                                                       : BindList(pattern, term, operand);
   }
@@ -172,7 +183,8 @@ bool Checker::BindList(const Pattern& pattern, const Term& term, Operand& operan
 
   Pattern element{.type = pattern.type,
                   .is_destination = pattern.is_destination,
-                  .may_be_wider = pattern.may_be_wider};
+                  .may_be_wider = pattern.may_be_wider,
+                  .takes_sink = pattern.takes_sink};
   if (is_parts) {
     const std::optional<Type> part =
         length == 2 || length == 4 ? FindType("b" + std::to_string(Bits(pattern.type) / length))

@@ -82,7 +82,10 @@ bool Checker::BindScalar(const Pattern& pattern, const Term& term, Operand& oper
     return FailOperand(term, Describe(pattern), "with a sign");
   }
   operand.negated = term.sign != 0;
-  if (term.name == "_") return pattern.is_destination || FailOperand(term, Describe(pattern));
+  if (term.name == "_") {
+    return pattern.is_destination || (pattern.takes_sink && in_list_) ||
+           FailOperand(term, Describe(pattern));
+  }
 
   const Scopes::Found found = context_.scopes.Find(term.name);
   if (!found.symbol) return BindSpecialRegister(pattern, term, operand);

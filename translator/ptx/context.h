@@ -85,6 +85,8 @@ struct Context {
   Scopes scopes;
   // Whether the source is made of `.ptxd_link` parts.
   bool is_linked = false;
+  // From the `.target` of the part that is being read.
+  bool maps_f64_to_f32 = false;
   std::deque<Entity> entities;
   std::deque<Signature> signatures;
   std::deque<Diagnostic> faults;

@@ -86,8 +86,9 @@ std::array<uint32_t, 3> ParseExtents(Lexer& lexer) {
 }
 
 void ParseFunctionDirectives(Lexer& lexer, FunctionHeader& header) {
-  constexpr std::string_view kHints[] = {".maxnreg",      ".minnctapersm",         ".maxnctapersm",
-                                         ".abi_preserve", ".abi_preserve_control", ".noreturn"};
+  constexpr std::string_view kHints[] = {
+      ".maxnreg",  ".minnctapersm",   ".maxnctapersm", ".abi_preserve", ".abi_preserve_control",
+      ".noreturn", ".maxclusterrank", ".local_maxnreg"};
   while (lexer.Is(kDirective)) {
     if (SkipAnnotation(lexer)) continue;
     if (StartsDeclaration(lexer.token()) || lexer.Is(".func") || lexer.Is(".entry") ||

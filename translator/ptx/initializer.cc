@@ -51,6 +51,11 @@ class InitializerParser {
  private:
   bool AtAddress() const { return lexer_.Is(Token::Kind::kName) && !lexer_.Is(kWarpSizeName); }
 
+  // The value stays zero, and the code that names the variable fails.
+  void Fault(const Diagnostic& why) {
+    if (!entity_.fault) entity_.fault = &context_.faults.emplace_back(why);
+  }
+
   void ParseScalar(uint64_t offset) {
     if (AtAddress()) return ParseAddress(offset, std::nullopt);
     const Location location = lexer_.location();
@@ -76,10 +81,18 @@ class InitializerParser {
     const Type type =
         declaration_.type == Type::kB32 && !value.is_integer() ? Type::kF32 : declaration_.type;
     const std::optional<uint64_t> bits = BitsAs(value, type);
+    if (!bits && type == Type::kB16) {
+      // Clang 19 writes a half or a bfloat so, and does not say which.
+      return Fault({location, "a floating-point constant cannot initialise a .b16 variable",
+                    "Give its bits as an integer.", "16-bit initial value"});
+    }
     if (!bits) {
-      lexer_.FailSyntax(location,
-                        Concat({"expected ", value.is_integer() ? "a floating-point" : "an integer",
-                                " constant for type .", Name(type)}));
+      const bool wants_float = type == Type::kF32 || type == Type::kF64;
+      lexer_.FailSyntax(location, Concat({"expected ",
+                                          !wants_float         ? "an integer"
+                                          : value.is_integer() ? "a floating-point"
+                                                               : "a 64-bit",
+                                          " constant for type .", Name(type)}));
     }
     // Zeros are implied, so equal values give equal bytes however they are written.
     if (!lexer_.ok() || *bits == 0) return;
@@ -120,9 +133,7 @@ class InitializerParser {
     }
     if (target->function && !entity_.signature) entity_.signature = target->signature;
     if (!byte && Bits(declaration_.type) != 64) {
-      if (entity_.fault) return;
-      entity_.fault = &context_.faults.emplace_back(NarrowAddress(name.location, Quote(name.text)));
-      return;
+      return Fault(NarrowAddress(name.location, Quote(name.text)));
     }
     variable_.initial_addresses.push_back(
         {.offset = offset, .addend = static_cast<int64_t>(addend), .byte = byte});

@@ -125,6 +125,11 @@ std::variant<Match, Diagnostic> MakeMatch(const Fit& fit) {
     match.required += !pattern.optional;
     match.produced += pattern.kind == Pattern::Kind::kCall ? 3 : 1 + pattern.takes_predicate;
   }
+  if (!match.operands.empty() && match.operands.back().is_policy &&
+      !Contains(spelling.modifiers, "L2::cache_hint")) {
+    match.operands.pop_back();
+    --match.required;
+  }
   return match;
 }
 

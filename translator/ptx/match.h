@@ -15,7 +15,7 @@ namespace ptxd::ptx {
 
 struct Match {
   Spelling spelling;
-  // The row's, with types filled in, each kVector made a kList, and a kAddress's space in `spaces`.
+  // Those of the row that may be written, with types filled in and each kVector made a kList.
   std::vector<Pattern> operands;
   // The state space of each address operand.
   std::vector<Space> spaces;

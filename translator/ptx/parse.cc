@@ -35,9 +35,13 @@ void ParseVersion(Lexer& lexer, Module& module) {
       module.ptx_version, LeadingNumber(text) * 10 + LeadingNumber(text.substr(dot + 1)));
 }
 
-void ParseTarget(Lexer& lexer, Module& module) {
+void ParseTarget(Context& context) {
+  Lexer& lexer = context.lexer;
+  Module& module = context.module;
+  context.maps_f64_to_f32 = false;
   do {
     const std::string_view name = lexer.ExpectName("a target such as sm_80").text;
+    context.maps_f64_to_f32 |= name == "map_f64_to_f32";
     if (name.starts_with("sm_") || name.starts_with("compute_")) {
       module.sm_version =
           std::max<uint32_t>(module.sm_version, LeadingNumber(name.substr(name.find('_') + 1)));
@@ -64,7 +68,7 @@ void ParsePart(Context& context) {
   context.scopes.Open();
   while (!lexer.AtEnd() && !(context.is_linked && lexer.Is(kLinkDirective))) {
     if (lexer.Accept(".target")) {
-      ParseTarget(lexer, context.module);
+      ParseTarget(context);
     } else if (lexer.Accept(".address_size")) {
       ParseAddressSize(lexer);
     } else if (lexer.Accept(".alias")) {

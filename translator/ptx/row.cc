@@ -68,7 +68,8 @@ bool ReadBase(std::string_view base, Pattern& pattern) {
     pattern.type_index = base[1] - '0';
     return true;
   }
-  const std::optional<Type> type = FindType(base);
+  pattern.is_policy = base == "policy";
+  const std::optional<Type> type = pattern.is_policy ? Type::kB64 : FindType(base);
   if (type) pattern.type = *type;
   return type.has_value();
 }
@@ -77,12 +78,16 @@ bool ReadPattern(std::string_view text, Pattern& pattern) {
   while (text.starts_with(' ')) text.remove_prefix(1);
   pattern.text = text;
   pattern.is_destination = Consume(text, "=");
-  const std::string_view base = text.substr(0, text.find_first_of("|+*.?("));
+  const std::string_view base = text.substr(0, text.find_first_of("|+*.?(/"));
   if (!ReadBase(base, pattern)) return false;
   text.remove_prefix(base.size());
   while (!text.empty()) {
     if (Consume(text, "|pred")) {
       pattern.takes_predicate = true;
+    } else if (Consume(text, "/pred")) {
+      pattern.may_be_predicate = true;
+    } else if (Consume(text, "_")) {
+      pattern.takes_sink = true;
     } else if (Consume(text, "+")) {
       pattern.may_be_wider = true;
     } else if (Consume(text, ".sel")) {

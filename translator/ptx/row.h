@@ -34,6 +34,9 @@ struct Pattern {
   bool takes_predicate = false;
   bool may_be_wider = false;
   bool takes_selector = false;
+  bool takes_sink = false;
+  bool may_be_predicate = false;
+  bool is_policy = false;
   bool optional = false;
   // Inclusive ranges that a constant must be in. Empty if any will do.
   std::vector<std::pair<int64_t, int64_t>> ranges;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <format>
 #include <random>
@@ -172,6 +173,10 @@ TEST_P(AtomicTest, EverySpellingMatchesTheReference) {
     // `.relaxed` is the default, so once is enough.
     int kept = 0;
     std::erase_if(spellings, [&](const Access& a) { return a.Has("relaxed") && kept++ % 8 != 0; });
+    // red.async needs sm_100.
+    if (std::getenv("PTXD_TEST_LIBCUDA") != nullptr) {
+      std::erase_if(spellings, [](const Access& a) { return a.Has("async"); });
+    }
     return spellings;
   }();
   std::mt19937_64 random(7);

@@ -29,11 +29,11 @@ Pattern MakePattern() {
 
 std::vector<Access> Runnable(std::string_view handler) {
   std::vector<Access> all = CoveringSpellings({handler});
-  // The tests of calls cover a device function's parameters. 256 bits need sm_100.
+  // The tests of calls cover a device function's parameters. 256 bits and st.async need sm_100.
   const bool on_nvidia = std::getenv("PTXD_TEST_LIBCUDA") != nullptr;
   std::erase_if(all, [&](const Access& a) {
     return a.Has("param::func") || (a.space == "param" && a.Has("st")) ||
-           (on_nvidia && a.count * a.bytes() == 32);
+           (on_nvidia && (a.count * a.bytes() == 32 || a.Has("async")));
   });
   return all;
 }

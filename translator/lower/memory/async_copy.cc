@@ -42,11 +42,10 @@ void LowerAsyncCopy(Emitter& e, const ptx::Instruction& in) {
   const auto size = static_cast<unsigned>(in[2].value);
   auto* type = llvm::FixedVectorType::get(e.getInt32Ty(), size / 4);
 
-  // The fourth operand is a source size, a predicate that says to ignore the source, or a policy.
+  // The fourth operand is a source size, or a predicate that says to ignore the source.
   const ptx::Operand& limit = in[3];
-  const bool is_policy = in.Mentions("L2::cache_hint") && !in.operands.back().is_present();
   llvm::Value* data = nullptr;
-  if (!limit.is_present() || limit.type == ptx::Type::kB64 || is_policy) {
+  if (!limit.is_present()) {
     data = e.CreateAlignedLoad(type, from, llvm::Align(size));
   } else if (limit.type == ptx::Type::kPred) {
     data = LoadPrefix(e, type, from, e.CreateSelect(e.Read(limit), e.getInt32(0), e.getInt32(size)),

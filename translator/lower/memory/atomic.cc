@@ -17,7 +17,7 @@ struct Atomic {
 
 Atomic Describe(Emitter& e, const ptx::Operand& address) {
   IgnoreCacheHints(e);
-  e.Ignore({"noftz", "v2", "v4", "v8"});
+  e.Ignore({"noftz", "mmio", "v2", "v4", "v8"});
   const Atomic atomic{.pointer = Pointer(e, address, ConsumeSpace(e)),
                       .order = ConsumeOrder(e, Order::Monotonic),
                       .scope = ConsumeScope(e, "gpu")};
@@ -158,7 +158,7 @@ void LowerCompareAndSwap(Emitter& e, const ptx::Instruction& in) {
 
 void LowerFence(Emitter& e, const ptx::Instruction& in) {
   const bool sequential = e.Has("sc") || in.opcode() == "membar";
-  e.Ignore({"gl", "mbarrier_init"});
+  e.Ignore({"gl", "mbarrier_init", "async::generic"});
   e.StartingWith("sync_restrict");
   const Order order =
       sequential ? Order::SequentiallyConsistent : ConsumeOrder(e, Order::AcquireRelease);

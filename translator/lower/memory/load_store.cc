@@ -98,6 +98,17 @@ void LowerStore(Emitter& e, const ptx::Instruction& in) {
                access);
     return;
   }
+  if (!std::ranges::all_of(elements, &ptx::Operand::is_present)) {
+    // The memory under a sink stays as it is.
+    const uint64_t size = ptx::Bits(in.type()) / 8;
+    for (size_t i = 0; i < elements.size(); ++i) {
+      if (!elements[i].is_present()) continue;
+      e.CreateAlignedStore(e.Read(elements[i]),
+                           e.CreatePtrAdd(access.pointer, e.getInt64(i * size)), llvm::Align(size),
+                           access.is_volatile);
+    }
+    return;
+  }
   llvm::Value* vector = llvm::PoisonValue::get(access.type);
   for (size_t i = 0; i < elements.size(); ++i) {
     vector = e.CreateInsertElement(vector, e.Read(elements[i]), i);

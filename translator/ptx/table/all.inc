@@ -35,6 +35,9 @@
 //   T0*4        a list of four. `*1` takes a scalar with or without braces
 //   T0*V        a list as long as a modifier .v2, .v4, .v8, .x1, .x2 or .x4 says, else as `*1`
 //   T0*P        a scalar, or a list of two or four parts that make up the type, as for mov
+//   T0*V_       the same, and its sources may be the sink `_`
+//   u32/pred    a source of that type, or a predicate register
+//   policy      a b64 cache policy, written last and only with .L2::cache_hint
 //   u32.sel     a video operand: it may have a selector and a minus sign
 //   T0?         may be left out. Optional operands are filled from the left, passing over one
 //               that does not fit while later ones can take what is written

@@ -4,8 +4,8 @@ PTX_SET("half_types", "f16|f16x2|bf16|bf16x2")
 
 // An operation that both atom and red have, in shared memory and in global memory.
 #define PTX_GLOBAL_ATOMIC(modifiers)                                                                                      \
-  PTX_FORM(Atomic, "atom", "[$atom_order] [$access_scope] [global] [L2::cache_hint] " modifiers, "=T0*V, addr, T0*V, b64?") \
-  PTX_FORM(Reduction, "red", "[relaxed|release] [$access_scope] [global] [L2::cache_hint] " modifiers, "addr, T0*V, b64?")
+  PTX_FORM(Atomic, "atom", "[$atom_order] [$access_scope] [global] [L2::cache_hint] " modifiers, "=T0*V, addr, T0*V, policy") \
+  PTX_FORM(Reduction, "red", "[relaxed|release] [$access_scope] [global] [L2::cache_hint] " modifiers, "addr, T0*V, policy")
 #define PTX_ATOMIC(modifiers)                                                                        \
   PTX_GLOBAL_ATOMIC(modifiers)                                                                       \
   PTX_FORM(Atomic, "atom", "[$atom_order] [$access_scope] $shared_space " modifiers, "=T0, addr, T0") \
@@ -23,7 +23,9 @@ PTX_GLOBAL_ATOMIC("add|min|max noftz v8 f16|bf16")
 #undef PTX_ATOMIC
 #undef PTX_GLOBAL_ATOMIC
 
-PTX_FORM(Atomic, "atom", "[$atom_order] [$access_scope] [global] [L2::cache_hint] exch b32|b64", "=T0, addr, T0, b64?")
+PTX_FORM(Reduction, "red.async", "release gpu|sys [global] add u32|s32|u64|s64", "addr, T0")
+PTX_FORM(Reduction, "red.async", "mmio release sys [global] add u32|s32|u64|s64", "addr, T0")
+PTX_FORM(Atomic, "atom", "[$atom_order] [$access_scope] [global] [L2::cache_hint] exch b32|b64", "=T0, addr, T0, policy")
 PTX_FORM(Atomic, "atom", "[$atom_order] [$access_scope] $shared_space exch b32|b64", "=T0, addr, T0")
 PTX_FORM(CompareAndSwap, "atom", "[$atom_order] [$access_scope] [global|$shared_space] cas b16|b32|b64", "=T0, addr, T0, T0")
 PTX_REFUSED("atom", "b128", "128-bit atomics", "AMD GPUs have none. Build for sm_89 or earlier to get a fallback.")
@@ -37,3 +39,5 @@ PTX_FORM(Fence, "fence", "release sync_restrict::shared::cta cluster", "")
 PTX_FORM(AliasFence, "fence.proxy", "alias", "")
 PTX_FORM(AliasFence, "membar.proxy", "alias", "")
 PTX_FORM(AsyncProxyFence, "fence.proxy", "async [global|shared::cta|shared::cluster]", "")
+PTX_FORM(Fence, "fence.proxy", "async::generic acquire sync_restrict::shared::cluster cluster", "")
+PTX_FORM(Fence, "fence.proxy", "async::generic release sync_restrict::shared::cta cluster", "")

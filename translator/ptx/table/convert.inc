@@ -37,4 +37,5 @@ PTX_FORM(CvtFromMinifloat, "cvt", "rn [relu] f16x2 e4m3x2|e5m2x2|e2m1x2|e2m3x2|e
 PTX_FORM(CvtToScale, "cvt", "rz|rp [satfinite] ue8m0x2 f32", "=T0+, T1+, T1+")
 PTX_FORM(CvtToScale, "cvt", "rz|rp [satfinite] ue8m0x2 bf16x2", "=T0+, T1")
 PTX_FORM(CvtFromScale, "cvt", "rn bf16x2 ue8m0x2", "=T0, T1+")
+PTX_REFUSED("cvt", "s2f6x2", "cvt.s2f6x2", "Build for PTX 9.0 or earlier.")
 PTX_REFUSED("cvt", "rs", "cvt.rs", "Stochastic rounding is not translated. Round with .rn instead.")

@@ -32,10 +32,11 @@ PTX_REFUSED("red.async", "", "clusters", "Build for sm_80, which has no clusters
 PTX_REFUSED("", "shared::cluster|multicast::cluster", "clusters", "Build for sm_80, which has no clusters.")
 PTX_REFUSED_DIRECTIVE("reqnctapercluster", "clusters", "Build for sm_80, which has no clusters.")
 PTX_REFUSED_DIRECTIVE("explicitcluster", "clusters", "Build for sm_80, which has no clusters.")
-PTX_REFUSED_DIRECTIVE("maxclusterrank", "clusters", "Build for sm_80, which has no clusters.")
 PTX_REFUSED_DIRECTIVE("blocksareclusters", "clusters", "Build for sm_80, which has no clusters.")
 
-PTX_REFUSED_SPECIAL("current_graph_exec", "device-side launch", "Launch kernels from the host.")
 // The device runtime: cudaLaunchDevice, cudaGetParameterBuffer, cudaStreamCreateWithFlags and so on.
 PTX_REFUSED_FUNCTION("cuda", "device-side launch", "Launch kernels from the host.")
 PTX_REFUSED_FUNCTION("__cudaCDP", "device-side launch", "Launch kernels from the host.")
+PTX_REFUSED_FUNCTION("__cuda_syscall_aligned_malloc", "aligned device malloc", "Call malloc for more bytes, and align the pointer.")
+PTX_REFUSED_FUNCTION("__cuda_syscall", "driver system calls", "Only printf, assert, malloc and free are supplied.")
+PTX_REFUSED_FUNCTION("__nv_", "libdevice", "Link libdevice into the module before it becomes PTX.")
