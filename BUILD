@@ -18,3 +18,5 @@ install_tree(
     links = {"lib/shim/libcuda.so": "libcuda.so.1"},
     visibility = ["//visibility:public"],
 )
+
+exports_files(["docs/support.md"])

@@ -127,3 +127,53 @@ cc_library(
         "//proto:manifest_proto",
     ],
 )
+
+cc_binary(
+    name = "support_matrix",
+    srcs = ["support_matrix.cc"],
+    linkopts = ["-static-libstdc++"],
+    deps = [
+        ":table",
+        ":text",
+    ],
+)
+
+cc_test(
+    name = "parse_test",
+    srcs = [
+        "diagnostics_test.cc",
+        "parse_test.cc",
+        "testing.cc",
+        "testing.h",
+        "units_test.cc",
+    ],
+    features = [
+        "-pch_std",
+        "pch_grpc",
+    ],
+    deps = [
+        ":manifest",
+        ":parse",
+        ":table",
+        ":text",
+        "@conda//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "table_test",
+    srcs = ["table_test.cc"],
+    data = [
+        ":support_matrix",
+        "//:docs/support.md",
+    ],
+    deps = [
+        ":match",
+        ":parse",
+        ":table",
+        ":text",
+        "//tests/support:process",
+        "//translator/backend",
+        "@conda//:gtest_main",
+    ],
+)
