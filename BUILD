@@ -11,6 +11,8 @@ install_tree(
         "lib/libptxd.so": "//client/sdk:libptxd.so",
         "lib/shim/libcuda.so.1": "//client/shim:libcuda.so.1",
         "lib/test-gpu/libamdhip64.so.6": "//tests/gpu:libamdhip64.so.6",
+        "lib/shim/libcudart.so.12": "//client/cudart:libcudart.so.12",
+        "lib/shim/libcudart.so.13": "//client/cudart:libcudart.so.13",
         "libexec/ptxd/ptxd-transport": "//client/transport:ptxd-transport",
         "libexec/ptxd/ptxd-worker": "//translator/worker:ptxd-worker",
     },

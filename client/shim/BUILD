@@ -16,6 +16,15 @@ cc_library(
 )
 
 cc_library(
+    name = "support",
+    srcs = ["support.cc"],
+    hdrs = ["support.h"],
+    features = ["no_pch"],
+    visibility = ["//client/cudart:__pkg__"],
+    deps = [":api"],
+)
+
+cc_library(
     name = "visible_devices",
     srcs = ["visible_devices.cc"],
     hdrs = ["visible_devices.h"],
@@ -40,6 +49,7 @@ cc_binary(
         ],
         exclude = [
             "*_test.cc",
+            "support.*",
             "visible_devices.*",
         ],
     ),
@@ -58,6 +68,7 @@ cc_binary(
     deps = [
         ":api",
         ":entry_points",
+        ":support",
         ":visible_devices",
         "//client/fatbin",
         "//client/sdk",

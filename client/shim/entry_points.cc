@@ -23,18 +23,14 @@ struct PerThread<kFunction> {
 
 }  // namespace
 
-// An indirect function exports `target` under another name without spelling out its parameters.
-#define FORWARD(symbol, target)                  \
-  auto* Resolve_##symbol() { return &(target); } \
-  __attribute__((ifunc("Resolve_" #symbol))) decltype(target)(symbol);
 #define REFUSE(symbol, what)        \
   CUresult symbol() {               \
     static std::atomic_flag said;   \
     return Unsupported(said, what); \
   }
 #define OWN(name, suffix, since)
-#define SAME(name, suffix, since, as) FORWARD(name##suffix, name##as)
-#define PER_THREAD(name, suffix, since, of) FORWARD(name##suffix, PerThread<name##of>::Call)
+#define SAME(name, suffix, since, as) PTXD_EXPORT_AS(name##suffix, name##as)
+#define PER_THREAD(name, suffix, since, of) PTXD_EXPORT_AS(name##suffix, PerThread<name##of>::Call)
 #define NARROW(name, suffix, since) REFUSE(name, #name ", the 32-bit form of " #name "_v2,")
 #define LACKED(name, suffix, since) REFUSE(name##suffix, #name #suffix)
 extern "C" {

@@ -64,7 +64,7 @@ CUresult GetParameter(const Function& function, size_t index, size_t* offset, si
 CUresult LoadKernel(CUkernel kernel, CUdevice ordinal, Function** function) {
   Device* device;
   PTXD_TRY(FindDevice(ordinal, &device));
-  if (kernel == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  if (!IsKernel(kernel)) return CUDA_ERROR_INVALID_HANDLE;
   Context* context = CurrentContext();
   if (context == nullptr || &context->device != device) context = device->primary;
   PTXD_TRY(device->Bind());
@@ -75,7 +75,7 @@ CUresult LoadKernel(CUkernel kernel, CUdevice ordinal, Function** function) {
 // The cache split is a hint, and an AMD GPU has no such choice.
 CUresult CheckCacheConfig(const void* handle, CUfunc_cache config) {
   PTXD_TRY(Initialized());
-  if (handle == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  if (!IsLaunchable(handle)) return CUDA_ERROR_INVALID_HANDLE;
   PTXD_REQUIRE(config >= CU_FUNC_CACHE_PREFER_NONE && config <= CU_FUNC_CACHE_PREFER_EQUAL);
   return CUDA_SUCCESS;
 }
@@ -116,7 +116,7 @@ CUresult cuFuncSetCacheConfig(CUfunction handle, CUfunc_cache config) {
 }
 
 CUresult cuFuncSetSharedMemConfig(CUfunction handle, CUsharedconfig config) {
-  return handle != nullptr ? cuCtxSetSharedMemConfig(config) : CUDA_ERROR_INVALID_HANDLE;
+  return IsLaunchable(handle) ? cuCtxSetSharedMemConfig(config) : CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult cuFuncGetParamInfo(CUfunction handle, size_t index, size_t* offset, size_t* size) {
@@ -153,12 +153,12 @@ CUresult cuKernelGetFunction(CUfunction* out, CUkernel kernel) {
 }
 
 CUresult cuKernelGetLibrary(CUlibrary* library, CUkernel kernel) {
-  if (kernel == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  if (!IsKernel(kernel)) return CUDA_ERROR_INVALID_HANDLE;
   return Put(library, &kernel->library);
 }
 
 CUresult cuKernelGetName(const char** name, CUkernel kernel) {
-  PTXD_REQUIRE(kernel != nullptr);
+  PTXD_REQUIRE(IsKernel(kernel));
   return Put(name, kernel->library.source->kernels()[kernel->index]->name);
 }
 

@@ -115,7 +115,7 @@ CUresult Launch(CUfunction handle, const CUlaunchConfig& c, void** parameters, v
                 bool cooperative) {
   Stream stream;
   PTXD_TRY(EnterStream(c.hStream, &stream));
-  if (handle == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  if (!IsLaunchable(handle)) return CUDA_ERROR_INVALID_HANDLE;
   Function& function = FunctionIn(*stream.context, handle);
   if (&function.module.context != stream.context) return CUDA_ERROR_INVALID_HANDLE;
   PTXD_TRY(function.Load());

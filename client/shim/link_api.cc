@@ -4,8 +4,8 @@
 #include <deque>
 #include <memory>
 #include <string>
-#include <string_view>
 
+#include "client/fatbin/fatbin.h"
 #include "client/shim/api/cuda_functions.h"
 #include "client/shim/context.h"
 #include "client/shim/source.h"
@@ -24,28 +24,19 @@ namespace {
 
 CUresult Add(CUlinkState state, CUjitInputType type, Image image, unsigned option_count,
              CUjit_option* options, void** values) {
-  constexpr const char* kKinds[] = {"a cubin",       "PTX",       "a fatbin",
-                                    "a host object", "a library", "NVVM IR"};
   PTXD_REQUIRE(type >= CU_JIT_INPUT_CUBIN && type <= CU_JIT_INPUT_NVVM);
   PTXD_TRY(JitLog().Parse(option_count, options, values));
   if (image.name.empty()) image.name = "<input " + std::to_string(state->inputs + 1) + ">";
-  image.name = Printable(image.name);
-  std::ranges::replace_if(image.name, [](char c) { return c == '"' || c == '\\'; }, '?');
-
-  std::string_view ptx;
-  PTXD_TRY(FindPtx(image, state->log, &ptx));
-  // A program takes the result of an earlier link for a cubin.
-  if (ptx.starts_with(".ptxd_link \"")) {
-    state->joined.append(ptx);
-  } else if (type == CU_JIT_INPUT_PTX) {
-    if (ptx.starts_with("\xef\xbb\xbf")) ptx.remove_prefix(3);
-    state->joined.append(".ptxd_link \"").append(image.name).append("\"\n").append(ptx);
-  } else {
-    return state->log.Fail(
-        CUDA_ERROR_NOT_SUPPORTED,
-        image.name + ": error: this is " + kKinds[type] + ", and only PTX can be linked");
+  if (type == CU_JIT_INPUT_LIBRARY || type == CU_JIT_INPUT_NVVM) {
+    return state->log.Fail(CUDA_ERROR_NOT_SUPPORTED,
+                           Printable(image.name) + ": error: this is " +
+                               (type == CU_JIT_INPUT_NVVM ? "NVVM IR" : "a library") +
+                               ", and only PTX, fatbins and objects can be linked");
   }
-  if (!state->joined.ends_with('\n')) state->joined += '\n';
+  // A program takes the result of an earlier link for a cubin, so the bytes decide.
+  std::string ptx;
+  PTXD_TRY(ExtractPtx(image, state->log, &ptx));
+  fatbin::AppendPtx(image.name, ptx, &state->joined);
   ++state->inputs;
   return CUDA_SUCCESS;
 }

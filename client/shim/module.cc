@@ -57,9 +57,9 @@ LoadedObject::~LoadedObject() {
 }
 
 Function& FunctionIn(Context& context, CUfunction handle) {
-  auto* launchable = reinterpret_cast<Launchable*>(handle);
-  if (!launchable->is_kernel) return *handle;
-  return static_cast<Kernel*>(launchable)->library.ModuleIn(context).functions[launchable->index];
+  if (IsFunction(handle)) return *handle;
+  const auto* kernel = reinterpret_cast<CUkernel>(handle);
+  return kernel->library.ModuleIn(context).functions[kernel->index];
 }
 
 CUresult CheckSharedFits(const Function& function, size_t dynamic_shared) {
@@ -72,7 +72,7 @@ CUresult CheckSharedFits(const Function& function, size_t dynamic_shared) {
 
 CUresult EnterFunction(CUfunction handle, Function** function) {
   PTXD_TRY(Initialized());
-  if (handle == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+  if (!IsLaunchable(handle)) return CUDA_ERROR_INVALID_HANDLE;
   Context* context = IsFunction(handle) ? &handle->module.context : CurrentContext();
   if (context == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
   PTXD_TRY(context->Enter());
@@ -199,7 +199,9 @@ CUresult CUmod_st::GetVariable(const char* name, CUdeviceptr* address, size_t* s
 }
 
 CUkern_st::CUkern_st(CUlib_st& library, size_t index)
-    : Launchable{true, index}, library(library), preferences(shim::driver().devices.size()) {}
+    : Launchable{Kind::kKernel, index},
+      library(library),
+      preferences(shim::driver().devices.size()) {}
 
 CUlib_st::CUlib_st(std::shared_ptr<const shim::Source> source) : source(std::move(source)) {
   for (size_t i = 0; i < this->source->kernels().size(); ++i) kernels.emplace_back(*this, i);

@@ -4,6 +4,8 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -50,7 +52,10 @@ struct Preferences {
 
 // The start of a CUfunction and of a CUkernel, since a launch takes either.
 struct Launchable {
-  const bool is_kernel;
+  // Unlikely values, because programs also pass the address of a host function by mistake.
+  enum class Kind : uint64_t { kFunction = 0x636e7566'64787470, kKernel = 0x6e72656b'64787470 };
+
+  const Kind kind;
   // In the manifest.
   const size_t index;
 };
@@ -60,7 +65,7 @@ struct Launchable {
 // A kernel in one context.
 struct CUfunc_st : ptxd::shim::Launchable {
  public:
-  CUfunc_st(CUmod_st& module, size_t index) : Launchable{false, index}, module(module) {}
+  CUfunc_st(CUmod_st& module, size_t index) : Launchable{Kind::kFunction, index}, module(module) {}
 
   // Needs the device to be bound. Takes no lock once it has succeeded, and tries again otherwise.
   CUresult Load() { return is_loaded() ? CUDA_SUCCESS : LoadSlowly(); }
@@ -159,10 +164,12 @@ namespace ptxd::shim {
 // `context`.
 Function& FunctionIn(Context& context, CUfunction handle);
 
-// False for null and for a CUkernel.
-inline bool IsFunction(CUfunction handle) {
-  return handle != nullptr && !reinterpret_cast<Launchable*>(handle)->is_kernel;
+inline bool HasKind(const void* handle, Launchable::Kind kind) {
+  return handle != nullptr && std::memcmp(handle, &kind, sizeof kind) == 0;
 }
+inline bool IsFunction(const void* handle) { return HasKind(handle, Launchable::Kind::kFunction); }
+inline bool IsKernel(const void* handle) { return HasKind(handle, Launchable::Kind::kKernel); }
+inline bool IsLaunchable(const void* handle) { return IsFunction(handle) || IsKernel(handle); }
 
 // Fails, and says why, if the GPU has not that much shared memory beside the function's own.
 CUresult CheckSharedFits(const Function& function, size_t dynamic_shared);

@@ -1,9 +1,6 @@
 #include "client/shim/source.h"
 
-#include <cerrno>
 #include <chrono>
-#include <cstdio>
-#include <cstring>
 #include <utility>
 
 #include "client/shim/driver.h"
@@ -11,9 +8,6 @@
 
 namespace ptxd::shim {
 namespace {
-
-// Keeps a mistaken path, such as that of a device, from taking all memory.
-constexpr size_t kMaxFileBytes = size_t{1} << 30;
 
 CUresult Report(ptxd_status status, JitLog& log) {
   switch (status) {
@@ -42,56 +36,17 @@ CUresult Find(const std::unordered_map<std::string_view, size_t>& indices, const
 
 }  // namespace
 
-CUresult FindPtx(const Image& image, JitLog& log, std::string_view* ptx) {
-  PTXD_REQUIRE(image.data != nullptr);
-  std::string_view text = image.size ? std::string_view(image.data, *image.size) : image.data;
-  if (text.starts_with("\177ELF")) {
-    return log.Fail(CUDA_ERROR_NO_BINARY_FOR_GPU,
-                    Printable(image.name) +
-                        ": error: this is a cubin or another ELF file, and only PTX can be "
-                        "translated. Build with -ptx");
-  }
-  // A fatbin, and the wrapper that nvcc puts around one.
-  if (text.starts_with("\x50\xed\x55\xba") || text.starts_with("\xb1\x43\x62\x46")) {
-    return log.Fail(
-        CUDA_ERROR_NOT_SUPPORTED,
-        Printable(image.name) +
-            ": error: this is a fatbin, and only PTX text can be loaded. Build with -ptx");
-  }
-  // So that the same PTX has one digest, whether or not its length counted a NUL.
-  while (text.ends_with('\0')) text.remove_suffix(1);
-  return Put(ptx, text);
-}
-
-CUresult ReadImage(const char* path, std::string* contents, Image* image) {
-  PTXD_REQUIRE(path != nullptr);
-  FILE* file = std::fopen(path, "rbe");
-  int error = file == nullptr ? errno : 0;
-  if (file != nullptr) {
-    char chunk[8192];
-    while (error == 0 && !std::feof(file)) {
-      contents->append(chunk, std::fread(chunk, 1, sizeof chunk, file));
-      if (std::ferror(file)) error = errno;
-      if (contents->size() > kMaxFileBytes) error = EFBIG;
-    }
-    std::fclose(file);
-  }
-  if (error != 0) {
-    return Fail(CUDA_ERROR_FILE_NOT_FOUND, "cannot read '%s': %s", Printable(path).c_str(),
-                std::strerror(error));
-  }
-  return Put(image, Image{contents->data(), contents->size(), path});
-}
-
 CUresult Source::Open(const Image& image, JitLog& log, std::shared_ptr<const Source>* source) {
   const auto start = std::chrono::steady_clock::now();
-  std::string_view ptx;
-  PTXD_TRY(FindPtx(image, log, &ptx));
-  const ptxd_module_options options{.struct_size = sizeof options, .name = image.name.c_str()};
-  ptxd_module* module = nullptr;
-  PTXD_TRY(
-      Report(ptxd_module_create(driver().client, ptx.data(), ptx.size(), &options, &module), log));
   auto opened = std::make_shared<Source>();
+  PTXD_TRY(ExtractPtx(image, log, &opened->ptx_));
+  const std::string name = NameOf(image);
+  const ptxd_module_options options{
+      .struct_size = sizeof options, .name = name.c_str(), .flags = PTXD_MODULE_BORROW};
+  ptxd_module* module = nullptr;
+  PTXD_TRY(Report(ptxd_module_create(driver().client, opened->ptx_.data(), opened->ptx_.size(),
+                                     &options, &module),
+                  log));
   opened->module_.reset(module);
   const ptxd_status status = ptxd_module_get_manifest(module, &opened->manifest_);
   log.AddTime(start);

@@ -3,31 +3,16 @@
 
 #include <cstddef>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 
 #include "client/sdk/ptxd.h"
+#include "client/shim/image.h"
 #include "client/shim/jit_log.h"
 
 namespace ptxd::shim {
-
-// What a program hands over as a module.
-struct Image {
-  // The driver API gives no length with an image in memory, and then `size` is empty.
-  const char* data = nullptr;
-  std::optional<size_t> size;
-  // For diagnostics.
-  std::string name = "<ptx>";
-};
-
-// The one place where an image becomes PTX. Other kinds of image are refused by name.
-CUresult FindPtx(const Image& image, JitLog& log, std::string_view* ptx);
-
-// The image's bytes are in `contents`.
-CUresult ReadImage(const char* path, std::string* contents, Image* image);
 
 struct SdkDeleter {
   void operator()(ptxd_module* module) const { ptxd_module_destroy(module); }
@@ -60,6 +45,7 @@ class Source {
   CUresult Translate(const char* target, const char* kernel, CodeObject* object) const;
 
  private:
+  std::string ptx_;
   std::unique_ptr<ptxd_module, SdkDeleter> module_;
   const ptxd_manifest* manifest_ = nullptr;
   std::unordered_map<std::string_view, size_t> kernels_, variables_;

@@ -24,6 +24,11 @@
     return ::ptxd::shim::Unsupported(said, (what)); \
   }()
 
+// Inside extern "C", exports a function under another name without spelling out its parameters.
+#define PTXD_EXPORT_AS(symbol, ...)                   \
+  auto* Resolve_##symbol() { return &(__VA_ARGS__); } \
+  __attribute__((ifunc("Resolve_" #symbol))) decltype(__VA_ARGS__)(symbol);
+
 namespace ptxd::shim {
 
 // Writes "ptxd: " and the message as a line on stderr, and returns `result`.

@@ -1,0 +1,64 @@
+#include "client/cudart/entry.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <utility>
+
+namespace ptxd::cudart {
+namespace {
+
+std::atomic<bool> exiting;
+int device_count;
+// Never freed: other threads may go on while the process exits.
+std::atomic<CUcontext>* primaries;
+
+CUresult StartDriver() {
+  PTXD_TRY(cuInit(0));
+  PTXD_TRY(cuDeviceGetCount(&device_count));
+  primaries = new std::atomic<CUcontext>[device_count]();
+  // After HIP's own handlers were registered, so it runs before them.
+  std::atexit([] { exiting = true; });
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+constinit thread_local ThreadState thread_state;
+
+bool IsExiting() { return exiting.load(std::memory_order_relaxed); }
+
+CUresult Start() {
+  static const CUresult result = StartDriver();
+  return IsExiting() ? cudaErrorCudartUnloading : result;
+}
+
+CUresult PrimaryContext(int device, CUcontext* context) {
+  if (device < 0 || device >= device_count) return CUDA_ERROR_INVALID_DEVICE;
+  *context = primaries[device];
+  if (*context != nullptr) return CUDA_SUCCESS;
+  PTXD_TRY(cuDevicePrimaryCtxRetain(context, device));
+  primaries[device] = *context;
+  return CUDA_SUCCESS;
+}
+
+CUresult Enter() {
+  PTXD_TRY(Start());
+  CUcontext context = nullptr;
+  PTXD_TRY(cuCtxGetCurrent(&context));
+  if (context != nullptr) return CUDA_SUCCESS;
+  PTXD_TRY(PrimaryContext(thread_state.device, &context));
+  return cuCtxSetCurrent(context);
+}
+
+bool ReviveContext() {
+  CUcontext current = nullptr;
+  cuCtxGetCurrent(&current);
+  for (int device = 0; device < device_count && current != nullptr; ++device) {
+    if (primaries[device] == current) {
+      return cuDevicePrimaryCtxRetain(&current, device) == CUDA_SUCCESS;
+    }
+  }
+  return false;
+}
+
+}  // namespace ptxd::cudart

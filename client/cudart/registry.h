@@ -1,0 +1,14 @@
+// The kernels and variables that a program registers as it starts. Registering only takes note: a
+// fatbin is read when something in it is first used.
+#pragma once
+
+#include <cstddef>
+
+#include "client/cudart/types.h"
+
+namespace ptxd::cudart {
+
+// In the current context. `symbol` is the variable's address on the host.
+CUresult FindSymbol(const void* symbol, CUdeviceptr* address, size_t* size);
+
+}  // namespace ptxd::cudart
