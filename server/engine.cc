@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "server/explain.h"
 #include "server/plan.h"
 
 namespace ptxd::server {
@@ -75,9 +76,10 @@ class Engine::Translation : public std::enable_shared_from_this<Translation> {
   bool worked_ = false;
 };
 
-Engine::Engine(cache::Store& store, WorkerPool& pool)
+Engine::Engine(cache::Store& store, WorkerPool& pool, UsageLog& usage)
     : store_(store),
       pool_(pool),
+      usage_(usage),
       sources_(store),
       builder_(store, sources_, pool),
       executor_(kExecutorThreads) {}
@@ -99,6 +101,7 @@ void Engine::Translate(Request request, AnswerCallback done) {
   const cache::Key key = builder_.keys().Response(request);
   if (auto frames = store_.Get(key)) {
     ++hits_;
+    NoteUse(request);
     return done(Answer{*std::move(frames), true});
   }
   if (request.compile_ahead) {
@@ -110,7 +113,10 @@ void Engine::Translate(Request request, AnswerCallback done) {
   {
     const absl::MutexLock lock(mutex_);
     std::vector<AnswerCallback>& waiters = flights_[key];
-    waiters.push_back(std::move(done));
+    waiters.emplace_back([this, request, done = std::move(done)](const auto& answer) {
+      if (answer.ok()) NoteUse(request);
+      done(answer);
+    });
     if (waiters.size() > 1) return;
   }
   executor_.Post([this, key, request = std::move(request)]() mutable {
@@ -133,10 +139,47 @@ void Engine::Land(const cache::Key& key, const absl::StatusOr<Answer>& answer) {
   for (const AnswerCallback& waiter : waiters) waiter(answer);
 }
 
-void Engine::Warm(const cache::Key& source, Variant variant, WarmCallbacks callbacks) {
-  executor_.Post([this, source, variant = std::move(variant), callbacks = std::move(callbacks)] {
-    StartWarming(builder_, store_, source, variant, callbacks);
+void Engine::Warm(Warmup warmup, WarmCallbacks callbacks) {
+  executor_.Post([this, warmup = std::move(warmup), callbacks = std::move(callbacks)]() mutable {
+    callbacks.done = [this, warmup, done = std::move(callbacks.done)](const absl::Status& status) {
+      if (status.ok() && warmup.selection) {
+        for (const Request& request : *warmup.selection) usage_.Note(request, 0);
+      } else if (status.ok()) {
+        usage_.NoteWholeWarming(warmup.source, warmup.variant);
+      }
+      done(status);
+    };
+    StartWarming(builder_, store_, std::move(warmup), callbacks);
   });
+}
+
+void Engine::Explain(Request request, ExplainCallback done) {
+  const cache::Key source = request.source;
+  builder_.Analyze(
+      source, kInteractive,
+      [this, request = std::move(request), done = std::move(done)](const auto& manifest) {
+        if (!manifest.ok()) return done(manifest.status());
+        executor_.Post([this, request, done, bytes = manifest->bytes] {
+          const auto module = Module::Parse(request.source, bytes.view());
+          if (!module.ok()) return done(module.status());
+          done(server::Explain(store_, **module, request, usage_.fingerprints()));
+        });
+      });
+}
+
+void Engine::ListUsage(std::function<void(const std::vector<v1::Usage>&)> done) {
+  executor_.Post([this, done = std::move(done)] { done(usage_.List()); });
+}
+
+void Engine::NoteReuse(const Request& request) {
+  store_.Touch(builder_.keys().Response(request));
+  if (store_.Touch(SourceKey(request.source))) usage_.Note(request, 1);
+}
+
+// A hit does not read the source, which would otherwise be the first to be evicted.
+void Engine::NoteUse(const Request& request) {
+  store_.Touch(SourceKey(request.source));
+  usage_.Note(request, 1);
 }
 
 v1::Stats Engine::GetStats() const {

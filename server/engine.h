@@ -20,6 +20,7 @@
 #include "server/keys.h"
 #include "server/lookahead.h"
 #include "server/sources.h"
+#include "server/usage.h"
 #include "server/warm.h"
 #include "server/worker_pool.h"
 
@@ -35,15 +36,20 @@ class Engine {
     bool cached = false;
   };
   using AnswerCallback = std::function<void(const absl::StatusOr<Answer>&)>;
+  using ExplainCallback = std::function<void(const absl::StatusOr<std::vector<v1::Explanation>>&)>;
 
-  Engine(cache::Store& store, WorkerPool& pool);
+  Engine(cache::Store& store, WorkerPool& pool, UsageLog& usage);
   // Stops the pool, which fails the calls that have not ended.
   ~Engine();
 
   void Upload(Source source, std::function<void()> done);
   void GetManifest(const cache::Key& source, ProductCallback done);
   void Translate(Request request, AnswerCallback done);
-  void Warm(const cache::Key& source, Variant variant, WarmCallbacks callbacks);
+  void Warm(Warmup warmup, WarmCallbacks callbacks);
+  void Explain(Request request, ExplainCallback done);
+  void ListUsage(std::function<void(const std::vector<v1::Usage>&)> done);
+  // A client still uses its own copy of the answer.
+  void NoteReuse(const Request& request);
 
   v1::Stats GetStats() const;
   const std::string& fingerprint() const { return pool_.fingerprint(); }
@@ -53,10 +59,12 @@ class Engine {
  private:
   class Translation;
 
+  void NoteUse(const Request& request);
   void Land(const cache::Key& key, const absl::StatusOr<Answer>& answer);
 
   cache::Store& store_;
   WorkerPool& pool_;
+  UsageLog& usage_;
   Sources sources_;
   Builder builder_;
   Lookahead lookahead_{builder_, store_, executor_};

@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <csignal>
 #include <iostream>
 #include <memory>
@@ -66,9 +67,11 @@ void PrepareProcess() {
 }
 
 absl::StatusOr<std::unique_ptr<cache::Store>> OpenStore(const Options& options) {
+  const uint64_t store_size = std::max(
+      cache::kSmallestStore, options.max_cache_size - UsageLog::DiskShare(options.max_cache_size));
   const absl::Time deadline = absl::Now() + kHandOverTime;
   while (true) {
-    auto store = cache::OpenRocksStore(options.data_dir, options.max_cache_size);
+    auto store = cache::OpenRocksStore(options.data_dir, store_size);
     if (!absl::IsUnavailable(store.status()) || !options.is_on_demand() || absl::Now() > deadline ||
         !options.listen.CheckFree().ok() || WaitForStopSignal(kTick)) {
       return store;
@@ -134,7 +137,9 @@ absl::Status Run(Options options) {
       return Identity(worker) != first;
     };
   }
-  Engine engine(**store, **pool);
+  UsageLog usage(options.data_dir, UsageLog::DiskShare(options.max_cache_size),
+                 (*pool)->fingerprint());
+  Engine engine(**store, **pool, usage);
   Service service(engine, activity);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -143,6 +148,9 @@ absl::Status Run(Options options) {
   builder.AddListeningPort(options.listen.ForGrpc(), grpc::InsecureServerCredentials(), &port);
   // By default gRPC shares a port that is in use.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Clients ping during a call, to tell a long compile from a daemon that hangs.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 1000);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
   builder.RegisterService(&service);
   if (absl::Status status = options.listen.CheckFree(); !status.ok()) return status;

@@ -36,9 +36,33 @@ absl::StatusOr<Request> CheckRequest(const cache::Key& source,
   return request;
 }
 
+absl::StatusOr<Warmup> CheckWarmup(const cache::Key& source, const v1::WarmRequest& message) {
+  auto variant = CheckVariant(message.target(), message.wave_mode());
+  if (!variant.ok()) return variant.status();
+  Warmup warmup{source, *std::move(variant)};
+  if (message.has_selection()) warmup.selection.emplace();
+  v1::TranslateRequest each;
+  each.set_target(message.target());
+  each.set_wave_mode(message.wave_mode());
+  for (const v1::Output& output : message.selection().outputs()) {
+    each.set_linkage(output.linkage());
+    *each.mutable_kernels() = output.kernels();
+    auto request = CheckRequest(source, each);
+    if (!request.ok()) return request.status();
+    warmup.selection->push_back(*std::move(request));
+  }
+  return warmup;
+}
+
 grpc::ByteBuffer Serialize(const google::protobuf::MessageLite& message) {
   const grpc::Slice slice(message.SerializeAsString());
   return {&slice, 1};
+}
+
+std::deque<grpc::ByteBuffer> SerializeEach(const auto& list) {
+  std::deque<grpc::ByteBuffer> messages;
+  for (const auto& message : list) messages.push_back(Serialize(message));
+  return messages;
 }
 
 // A slice of `owner` that keeps it alive.
@@ -144,14 +168,48 @@ Service::RawReactor* Service::Translate(Context*, const grpc::ByteBuffer* bytes)
 Service::RawReactor* Service::Warm(Context*, const grpc::ByteBuffer* bytes) {
   return Stream<v1::WarmRequest>(
       *bytes, [this](const cache::Key& source, const auto& message, const auto& stream) {
-        auto variant = CheckVariant(message.target(), message.wave_mode());
-        if (!variant.ok()) return variant.status();
-        engine_.Warm(source, *std::move(variant),
+        auto warmup = CheckWarmup(source, message);
+        if (!warmup.ok()) return warmup.status();
+        engine_.Warm(*std::move(warmup),
                      {.progress = [stream](const auto& update) { stream->Send(Serialize(update)); },
                       .done = [stream](const auto& status) { stream->Close(status); },
                       .cancelled = stream->cancelled()});
         return absl::OkStatus();
       });
+}
+
+grpc::ServerUnaryReactor* Service::Revalidate(Context* context, const v1::TranslateRequest* message,
+                                              v1::RevalidateResponse* response) {
+  if (const auto source = cache::Key::FromBytes(message->source_digest())) {
+    if (const auto request = CheckRequest(*source, *message); request.ok()) {
+      engine_.NoteReuse(*request);
+    }
+  }
+  response->set_fingerprint(engine_.fingerprint());
+  return AnswerNow(*context);
+}
+
+Service::RawReactor* Service::Explain(Context*, const grpc::ByteBuffer* bytes) {
+  return Stream<v1::TranslateRequest>(
+      *bytes, [this](const cache::Key& source, const auto& message, const auto& stream) {
+        auto request = CheckRequest(source, message);
+        if (!request.ok()) return request.status();
+        engine_.Explain(*std::move(request), [stream](const auto& explanations) {
+          if (!explanations.ok()) return stream->Close(explanations.status());
+          stream->Close({}, SerializeEach(*explanations));
+        });
+        return absl::OkStatus();
+      });
+}
+
+Service::RawReactor* Service::ListUsage(Context*, const grpc::ByteBuffer*) {
+  const auto stream = ReplyStream::Create(activity_);
+  if (const absl::Status status = activity_.Admission(); !status.ok()) {
+    stream->Close(status);
+  } else {
+    engine_.ListUsage([stream](const auto& list) { stream->Close({}, SerializeEach(list)); });
+  }
+  return stream.get();
 }
 
 }  // namespace ptxd::server

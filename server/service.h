@@ -10,8 +10,12 @@ namespace ptxd::server {
 // The streams of replies are raw, so that stored bytes go out as they are.
 using ServiceBase = v1::Translator::WithCallbackMethod_GetInfo<
     v1::Translator::WithCallbackMethod_Upload<v1::Translator::WithRawCallbackMethod_GetManifest<
-        v1::Translator::WithRawCallbackMethod_Translate<v1::Translator::WithRawCallbackMethod_Warm<
-            v1::Translator::WithCallbackMethod_GetStats<v1::Translator::Service>>>>>>;
+        v1::Translator::WithRawCallbackMethod_Translate<
+            v1::Translator::WithRawCallbackMethod_Warm<v1::Translator::WithCallbackMethod_GetStats<
+                v1::Translator::WithCallbackMethod_Revalidate<
+                    v1::Translator::WithRawCallbackMethod_Explain<
+                        v1::Translator::WithRawCallbackMethod_ListUsage<
+                            v1::Translator::Service>>>>>>>>>;
 
 class Service final : public ServiceBase {
  public:
@@ -30,6 +34,10 @@ class Service final : public ServiceBase {
   RawReactor* Warm(Context* context, const grpc::ByteBuffer* bytes) override;
   grpc::ServerUnaryReactor* GetStats(Context* context, const v1::GetStatsRequest* request,
                                      v1::Stats* response) override;
+  grpc::ServerUnaryReactor* Revalidate(Context* context, const v1::TranslateRequest* request,
+                                       v1::RevalidateResponse* response) override;
+  RawReactor* Explain(Context* context, const grpc::ByteBuffer* bytes) override;
+  RawReactor* ListUsage(Context* context, const grpc::ByteBuffer* bytes) override;
 
   template <typename Message, typename Handler>
   RawReactor* Stream(const grpc::ByteBuffer& bytes, Handler handler);

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -15,10 +16,11 @@ namespace {
 
 class Warming : public std::enable_shared_from_this<Warming> {
  public:
-  Warming(Builder& builder, cache::Store& store, Request whole, WarmCallbacks callbacks)
+  Warming(Builder& builder, cache::Store& store, Warmup warmup, WarmCallbacks callbacks)
       : builder_(builder),
         store_(store),
-        whole_(std::move(whole)),
+        whole_{warmup.source, std::move(warmup.variant)},
+        requests_(std::move(warmup.selection)),
         callbacks_(std::move(callbacks)),
         demand_{callbacks_.priority, callbacks_.cancelled} {}
 
@@ -34,11 +36,8 @@ class Warming : public std::enable_shared_from_this<Warming> {
     auto module = Module::Parse(whole_.source, manifest->bytes.view());
     if (!module.ok()) return callbacks_.done(module.status());
     module_ = *std::move(module);
-    for (const auto& kernel : module_->manifest().kernels()) {
-      if (kernel.diagnostics().empty()) kernels_of_[kernel.unit()].push_back(kernel.name());
-    }
-    // The resident unit is wanted even if every kernel has failed.
-    if (module_->manifest().has_resident_unit()) kernels_of_[module_->manifest().resident_unit()];
+    if (!requests_) requests_ = AllRequests();
+    SelectKernels();
     std::vector<uint32_t> units;
     units.reserve(kernels_of_.size());
     for (const auto& [unit, kernels] : kernels_of_) units.push_back(unit);
@@ -50,18 +49,45 @@ class Warming : public std::enable_shared_from_this<Warming> {
           self->OnUnit(unit, fresh, so_far);
         },
         [self](const absl::Status& status, const Units& all) { self->OnCompiled(status, all); });
+    Announce();
+  }
+
+  std::vector<Request> AllRequests() const {
+    std::vector<Request> all = {whole_};
+    if (module_->manifest().has_resident_unit()) {
+      all.push_back({whole_.source, whole_.variant, {}, v1::LINKAGE_RESIDENT});
+    }
+    for (const auto& kernel : module_->manifest().kernels()) {
+      if (!kernel.diagnostics().empty()) continue;
+      all.push_back({whole_.source, whole_.variant, {kernel.name()}, v1::LINKAGE_IMPORTING});
+    }
+    return all;
+  }
+
+  void SelectKernels() {
+    for (const Request& request : *requests_) {
+      const Plan plan = MakePlan(*module_, request);
+      for (const uint32_t unit : plan.units) kernels_of_[unit];
+      for (const auto& failure : plan.failures) failures_.try_emplace(failure.kernel(), failure);
+    }
+    for (const auto& kernel : module_->manifest().kernels()) {
+      if (kernel.diagnostics().empty() && kernels_of_.contains(kernel.unit())) {
+        kernels_of_[kernel.unit()].push_back(kernel.name());
+      }
+    }
   }
 
   // Sends what the manifest alone tells.
-  void Announce() {
-    if (std::exchange(announced_, true)) return;
+  void Announce(bool silently = false) {
+    const absl::MutexLock lock(mutex_);
+    if (std::exchange(announced_, true) || silently) return;
+    size_t count = failures_.size();
+    for (const auto& [unit, kernels] : kernels_of_) count += kernels.size();
     v1::WarmProgress first;
-    first.set_kernels(module_->manifest().kernels_size());
+    first.set_kernels(count);
     *first.mutable_diagnostics() = module_->manifest().diagnostics();
     callbacks_.progress(first);
-    for (const auto& kernel : module_->manifest().kernels()) {
-      if (!kernel.diagnostics().empty()) ReportFailure(kernel.name(), kernel.diagnostics());
-    }
+    for (const auto& [kernel, failure] : failures_) ReportFailure(kernel, failure.diagnostics());
   }
 
   void ReportFailure(std::string_view kernel, const auto& diagnostics) {
@@ -81,6 +107,7 @@ class Warming : public std::enable_shared_from_this<Warming> {
       resident_done_ = true;
       for (const auto& [waiting, was_fresh] : await_resident_) Report(waiting, was_fresh, so_far);
     } else if (!resident_done_ && manifest.has_resident_unit() &&
+               kernels_of_.contains(manifest.resident_unit()) &&
                !manifest.units(unit).imports().empty()) {
       await_resident_.emplace_back(unit, fresh);
       return;
@@ -101,7 +128,10 @@ class Warming : public std::enable_shared_from_this<Warming> {
   }
 
   void OnCompiled(const absl::Status& status, const Units& units) {
-    if (!status.ok()) return callbacks_.done(status);
+    if (!status.ok()) {
+      Announce(/*silently=*/absl::IsNotFound(status));
+      return callbacks_.done(status);
+    }
     Announce();
     if (const Plan plan = MakePlan(*module_, whole_, units.refusals);
         module_->manifest().diagnostics().empty() && !plan.diagnostics.empty()) {
@@ -109,16 +139,9 @@ class Warming : public std::enable_shared_from_this<Warming> {
       progress.mutable_diagnostics()->Add(plan.diagnostics.begin(), plan.diagnostics.end());
       callbacks_.progress(progress);
     }
-    if (callbacks_.priority != Priority::kSpare) Link(whole_, units);
-    Request request = whole_;
-    request.linkage = v1::LINKAGE_RESIDENT;
-    if (module_->manifest().has_resident_unit()) Link(request, units);
-    request.linkage = v1::LINKAGE_IMPORTING;
-    for (const auto& [unit, kernels] : kernels_of_) {
-      for (const std::string_view kernel : kernels) {
-        request.kernels = {std::string(kernel)};
-        Link(request, units);
-      }
+    for (const Request& request : *requests_) {
+      if (callbacks_.priority == Priority::kSpare && request.linkage == whole_.linkage) continue;
+      Link(request, units);
     }
     OnLinked(absl::OkStatus());
   }
@@ -146,15 +169,18 @@ class Warming : public std::enable_shared_from_this<Warming> {
   Builder& builder_;
   cache::Store& store_;
   const Request whole_;
+  std::optional<std::vector<Request>> requests_;
   const WarmCallbacks callbacks_;
   const Demand demand_;
   std::shared_ptr<const Module> module_;
+  // The kernels that are wanted, by their unit, and those that fail without being compiled.
   std::map<uint32_t, std::vector<std::string_view>> kernels_of_;
-  bool announced_ = false;
+  std::map<std::string, v1::KernelFailure> failures_;
   bool resident_done_ = false;
   std::vector<std::pair<uint32_t, bool>> await_resident_;
 
   absl::Mutex mutex_;
+  bool announced_ = false;
   // The links under way, and one more until all have been started.
   int pending_ = 1;
   absl::Status link_status_;
@@ -162,9 +188,9 @@ class Warming : public std::enable_shared_from_this<Warming> {
 
 }  // namespace
 
-void StartWarming(Builder& builder, cache::Store& store, const cache::Key& source,
-                  const Variant& variant, const WarmCallbacks& callbacks) {
-  std::make_shared<Warming>(builder, store, Request{source, variant}, callbacks)->Start();
+void StartWarming(Builder& builder, cache::Store& store, Warmup warmup,
+                  const WarmCallbacks& callbacks) {
+  std::make_shared<Warming>(builder, store, std::move(warmup), callbacks)->Start();
 }
 
 }  // namespace ptxd::server

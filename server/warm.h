@@ -4,7 +4,9 @@
 #include <absl/status/status.h>
 
 #include <functional>
+#include <optional>
 #include <stop_token>
+#include <vector>
 
 #include "cache/store.h"
 #include "proto/ptxd.pb.h"
@@ -13,8 +15,17 @@
 
 namespace ptxd::server {
 
+struct Warmup {
+  cache::Key source;
+  Variant variant;
+  // For that source and variant. If absent: the whole module, the resident object and each kernel's
+  // importing object.
+  std::optional<std::vector<Request>> selection;
+};
+
 struct WarmCallbacks {
-  // Calls do not overlap, and none comes before a NOT_FOUND.
+  // Calls do not overlap, and none comes before a NOT_FOUND. The first comes once all the work is
+  // in the queue.
   std::function<void(const v1::WarmProgress&)> progress;
   std::function<void(const absl::Status&)> done;
   // Once this is stopped, the work that has not begun and that nobody else waits for is dropped.
@@ -23,9 +34,9 @@ struct WarmCallbacks {
   Priority priority = Priority::kBackground;
 };
 
-// Compiles every unit, then links the whole module, the resident object and each kernel's importing
-// object, all in the background. If a worker fails, the other units are still compiled.
-void StartWarming(Builder& builder, cache::Store& store, const cache::Key& source,
-                  const Variant& variant, const WarmCallbacks& callbacks);
+// Compiles the units and then links them, all in the background. If a worker fails, the other units
+// are still compiled.
+void StartWarming(Builder& builder, cache::Store& store, Warmup warmup,
+                  const WarmCallbacks& callbacks);
 
 }  // namespace ptxd::server

@@ -40,7 +40,9 @@ void WorkerPool::Submit(Task task, ProductCallback done) {
     lock.unlock();
     return done(ShuttingDown());
   }
-  const Rank rank{task.demand.priority, task.compiles, ++arrivals_};
+  // Warming keeps its order, which may be that of use.
+  const size_t most = task.demand.priority == Priority::kBackground ? 1 : SIZE_MAX;
+  const Rank rank{task.demand.priority, std::min(task.compiles, most), ++arrivals_};
   Waiter waiter{std::move(done), task.demand.withdrawn};
   std::unique_ptr<Flight>& flight = flights_[task.key];
   if (!flight) {

@@ -38,7 +38,7 @@ std::optional<Error> WarmAll(GrpcTransport& transport, const BatchOptions& optio
         bar.Update(file, (target + part) / options.targets.size(), earlier_kernels + Settled(now));
       };
       const auto result =
-          transport.Warm(source, options.targets[target], options.wave_mode, observe);
+          transport.Warm(source, {options.targets[target], options.wave_mode}, observe);
       if (!result.ok()) {
         if (StopsBatch(result.error()) || Settled(seen) >= seen.kernels) return result.error();
         totals.failures.AddKernel(path, {.diagnostics = {AsDiagnostic(result.error())}},

@@ -1,6 +1,10 @@
 #include "client/common/diagnostics.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+
+#include "client/common/text.h"
 
 namespace ptxd::client {
 namespace {
@@ -13,16 +17,21 @@ void AddLine(std::string& text, const std::string& line) {
 }  // namespace
 
 std::string Printable(std::string_view text) {
-  constexpr std::string_view kHex = "0123456789abcdef";
   std::string printable;
-  for (const unsigned char c : text) {
-    if (c < ' ' || c == 0x7f) {
-      printable += {'\\', 'x', kHex[c >> 4], kHex[c & 15]};
+  for (const char& c : text) {
+    if ((c >= 0 && c < ' ') || c == 0x7f) {
+      printable += "\\x" + ToHex({&c, 1});
     } else {
-      printable += static_cast<char>(c);
+      printable += c;
     }
   }
   return printable;
+}
+
+void Warning::Print(const std::string& message) {
+  if (printed_.exchange(true)) return;
+  const std::string line = "ptxd: warning: " + message + "\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
 }
 
 std::string FormatPlace(std::string_view file, const Diagnostic& diagnostic) {

@@ -1,6 +1,7 @@
 // Diagnostics as people read them. No result ends in a newline.
 #pragma once
 
+#include <atomic>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +12,15 @@ namespace ptxd::client {
 
 // The text with its control characters spelled as \xNN, so that it cannot drive a terminal.
 std::string Printable(std::string_view text);
+
+// A line on standard error, printed the first time only. Safe to call from many threads.
+class Warning {
+ public:
+  void Print(const std::string& message);
+
+ private:
+  std::atomic<bool> printed_ = false;
+};
 
 // "file:line:column", or the file alone if the diagnostic has no place.
 std::string FormatPlace(std::string_view file, const Diagnostic& diagnostic);

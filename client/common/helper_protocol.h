@@ -14,19 +14,20 @@
 #include <string>
 #include <string_view>
 #include <tuple>
-#include <type_traits>
 #include <utility>
 
+#include "client/common/codec.h"
 #include "client/common/posix.h"
 #include "client/common/transport.h"
 #include "proto/wire.h"
 
 namespace ptxd::client {
 
-// The helper's first argument. An upgrade can pair a running program with a later helper.
+// The helper's first argument. An upgrade can pair a running program with a later helper. The
+// others are the cache folder, the timeout in seconds, and the servers.
 inline constexpr std::string_view kHelperProtocol = "1";
 
-enum class Method : uint8_t { kGetManifest, kTranslate };
+enum class Method : uint8_t { kGetManifest, kTranslate, kRevalidate };
 enum class Reply : uint8_t { kValue, kError, kNeedsSource };
 
 struct Call {
@@ -43,35 +44,6 @@ bool SendDescriptor(int socket, int descriptor);
 std::optional<Fd> ReceiveDescriptor(int socket);
 bool SendFrame(int socket, std::string_view bytes);
 std::optional<std::string> ReceiveFrame(int socket);
-
-template <typename T>
-void Encode(wire::Writer& out, const T& value) {
-  if constexpr (std::is_same_v<T, std::string>) {
-    out.PutBytes(value);
-  } else if constexpr (std::is_scalar_v<T>) {
-    out.Put(static_cast<uint64_t>(value));
-  } else if constexpr (requires { value.size(); }) {
-    out.Put(uint64_t{value.size()});
-    for (const auto& element : value) Encode(out, element);
-  } else {
-    std::apply([&](const auto&... fields) { (Encode(out, fields), ...); }, T::Fields(value));
-  }
-}
-
-template <typename T>
-void Decode(wire::Reader& in, T& value) {
-  if constexpr (std::is_same_v<T, std::string>) {
-    value = in.GetBytes();
-  } else if constexpr (std::is_scalar_v<T>) {
-    value = static_cast<T>(in.Get<uint64_t>());
-  } else if constexpr (requires { value.size(); }) {
-    for (auto left = in.Get<uint64_t>(); left > 0 && in.ok(); --left) {
-      Decode(in, value.emplace_back());
-    }
-  } else {
-    std::apply([&](auto&... fields) { (Decode(in, fields), ...); }, T::Fields(value));
-  }
-}
 
 template <typename T>
 bool Send(int socket, const T& value) {

@@ -8,9 +8,11 @@
 #include <climits>
 #include <cstdint>
 #include <cstdlib>
+#include <optional>
 
 #include "client/common/diagnostics.h"
 #include "client/common/posix.h"
+#include "client/common/text.h"
 
 namespace ptxd::client {
 namespace {
@@ -65,27 +67,68 @@ Result<std::string> ResolveServer(const std::string& address) {
     if (!absolute.ok()) return absolute.error();
     return std::string(kUnixScheme) + *absolute;
   }
-  if (address.empty() || IsHostAndPort(address)) return address;
+  if (IsHostAndPort(address)) return address;
   return Error{ErrorKind::kInvalidArgument,
                "'" + Printable(address) + "' is not a server address: use HOST:PORT or unix:PATH"};
 }
 
+Error Malformed(const char* name, const char* advice) {
+  return {ErrorKind::kInvalidArgument,
+          std::string(name) + " is '" + Printable(Environment(name)) + "'. Use " + advice};
+}
+
+std::optional<Error> ReadSeconds(const char* name, uint32_t least, std::chrono::seconds& time) {
+  const std::string text = Environment(name);
+  if (text.empty()) return std::nullopt;
+  uint32_t seconds = 0;
+  const auto [end, error] = std::from_chars(text.c_str(), text.c_str() + text.size(), seconds);
+  if (error != std::errc() || *end != '\0' || seconds < least) {
+    return Malformed(name, "a number of seconds, such as 600");
+  }
+  time = std::chrono::seconds(seconds);
+  return std::nullopt;
+}
+
+std::optional<Error> ReadTuning(Settings& settings) {
+  if (const std::string text = Environment("PTXD_CACHE_SIZE"); !text.empty()) {
+    const std::optional<uint64_t> size = ParseSize(text);
+    if (!size)
+      return Malformed("PTXD_CACHE_SIZE", "a size such as 500MB or 2GiB, or 0 for no cache");
+    settings.cache_size = *size;
+  }
+  if (const std::string text = Environment("PTXD_FALLBACK"); !text.empty()) {
+    if (text != "on" && text != "off") return Malformed("PTXD_FALLBACK", "on or off");
+    settings.fallback = text == "on";
+  }
+  if (auto error = ReadSeconds("PTXD_CACHE_MAX_AGE", 0, settings.max_age)) return error;
+  return ReadSeconds("PTXD_TIMEOUT", 1, settings.timeout);
+}
+
 }  // namespace
 
-Result<Settings> ResolveSettings(std::string_view server, std::string_view cache_dir) {
-  const Result<std::string> address =
-      ResolveServer(server.empty() ? Environment("PTXD_SERVER") : std::string(server));
-  if (!address.ok()) return address.error();
-
-  const std::string folder = cache_dir.empty() ? DefaultCacheDir() : std::string(cache_dir);
-  if (folder.empty()) {
-    if (!address->empty()) return Settings{.server = *address};
-    return Error{ErrorKind::kInvalidArgument,
-                 "no folder for the private daemon: set PTXD_CACHE_DIR or HOME, or name a server"};
+Result<Settings> ResolveSettings(std::string_view servers, std::string_view cache_dir) {
+  Settings settings{.cache_dir = cache_dir.empty() ? DefaultCacheDir() : std::string(cache_dir),
+                    .record = Environment("PTXD_RECORD")};
+  const std::string list = servers.empty() ? Environment("PTXD_SERVER") : std::string(servers);
+  for (const std::string_view piece : Split(list, ',')) {
+    const Result<std::string> address = ResolveServer(std::string(piece));
+    if (!address.ok()) return address.error();
+    settings.servers.push_back(*address);
   }
-  const Result<std::string> absolute = Absolute(folder);
-  if (!absolute.ok()) return absolute.error();
-  return Settings{.server = *address, .cache_dir = *absolute};
+  if (!list.empty() && settings.servers.empty()) return ResolveServer(list).error();
+
+  const std::string bundles = Environment("PTXD_BUNDLE");
+  for (const std::string_view path : Split(bundles, ':')) settings.bundles.emplace_back(path);
+  std::vector<std::string*> paths = {&settings.cache_dir, &settings.record};
+  for (std::string& path : settings.bundles) paths.push_back(&path);
+  for (std::string* path : paths) {
+    if (path->empty()) continue;
+    const Result<std::string> absolute = Absolute(*path);
+    if (!absolute.ok()) return absolute.error();
+    *path = *absolute;
+  }
+  if (std::optional<Error> error = ReadTuning(settings)) return *error;
+  return settings;
 }
 
 }  // namespace ptxd::client

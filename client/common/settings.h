@@ -1,8 +1,11 @@
-// Which daemon a client uses, and where it keeps its files.
+// Which daemons a client uses, and where it keeps its files.
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "client/common/result.h"
 
@@ -12,13 +15,26 @@ inline constexpr std::string_view kUnixScheme = "unix:";
 
 // Paths are absolute, so they keep their meaning when the working directory changes.
 struct Settings {
-  // "HOST:PORT" or "unix:PATH". Empty for the user's private daemon.
-  std::string server;
-  // Empty only if a server is named and the user has no home.
+  // Each is "HOST:PORT" or "unix:PATH". Empty for the user's private daemon.
+  std::vector<std::string> servers;
+  // Empty if the user has no home.
   std::string cache_dir;
+  // For a call that may compile.
+  std::chrono::seconds timeout = std::chrono::hours(1);
+
+  // The rest is for the SDK.
+  // Of the local cache. Zero turns it off.
+  uint64_t cache_size = uint64_t{2} << 30;
+  // How long a local entry is used without asking a daemon.
+  std::chrono::seconds max_age = std::chrono::hours(1);
+  // Whether the private daemon stands in for servers that do not answer.
+  bool fallback = true;
+  std::vector<std::string> bundles;
+  // Empty if nothing is to be recorded.
+  std::string record;
 };
 
-// An empty argument takes its value from the environment.
-Result<Settings> ResolveSettings(std::string_view server, std::string_view cache_dir);
+// `servers` is a list with commas. An empty argument takes its value from the environment.
+Result<Settings> ResolveSettings(std::string_view servers, std::string_view cache_dir);
 
 }  // namespace ptxd::client

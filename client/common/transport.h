@@ -113,6 +113,9 @@ class Transport {
   virtual ~Transport() = default;
   virtual Result<Manifest> GetManifest(const Source& source) = 0;
   virtual Result<Translation> Translate(const Source& source, const TranslateRequest& request) = 0;
+  // The daemon's fingerprint, for one who holds the answer to `request` or, if that has no target,
+  // the manifest. Makes one short try.
+  virtual Result<std::string> Revalidate(const Source& source, const TranslateRequest& request) = 0;
 };
 
 }  // namespace ptxd::client

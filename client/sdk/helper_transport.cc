@@ -77,6 +77,12 @@ Result<Translation> HelperTransport::Translate(const Source& source,
       {.method = Method::kTranslate, .digest = source.digest, .request = request}, source);
 }
 
+Result<std::string> HelperTransport::Revalidate(const Source& source,
+                                                const TranslateRequest& request) {
+  return Ask<std::string>(
+      {.method = Method::kRevalidate, .digest = source.digest, .request = request}, source);
+}
+
 template <typename T>
 Result<T> HelperTransport::Ask(const Call& call, const Source& source) {
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
@@ -108,9 +114,11 @@ std::optional<Error> HelperTransport::Start() {
   auto& [ours, theirs] = *ends;
   control_ = std::move(ours);
   control_identity_ = Identity(control_);
-  return SpawnDetached(
-      {.arguments = {program_, std::string(kHelperProtocol), settings_.server, settings_.cache_dir},
-       .descriptor = theirs.get()});
+  Command command{.arguments = {program_, std::string(kHelperProtocol), settings_.cache_dir,
+                                std::to_string(settings_.timeout.count())},
+                  .descriptor = theirs.get()};
+  for (const std::string& server : settings_.servers) command.arguments.push_back(server);
+  return SpawnDetached(command);
 }
 
 // Programs that turn into daemons close every descriptor, and the number may since be one of

@@ -24,6 +24,7 @@ class HelperTransport : public Transport {
 
   Result<Manifest> GetManifest(const Source& source) override;
   Result<Translation> Translate(const Source& source, const TranslateRequest& request) override;
+  Result<std::string> Revalidate(const Source& source, const TranslateRequest& request) override;
 
  private:
   template <typename T>

@@ -1,7 +1,8 @@
-// Keeps one live connection to the daemon that the settings name.
+// Keeps one live connection to a daemon that the settings name.
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -16,9 +17,19 @@
 namespace ptxd::client {
 
 struct Connection {
+  std::string address;
   std::optional<UnixSocket> socket;
   std::unique_ptr<v1::Translator::Stub> stub;
+  v1::Info info;
 };
+
+enum class Retries : uint8_t { kNone, kWithBackoff };
+
+// Sleeps for a random time that doubles with `retry`, so that clients do not come back in step.
+void BackOff(int retry);
+
+// "cannot reach a daemon at ADDRESS: REASON".
+Error Unreachable(const std::string& address, const std::string& reason);
 
 // Safe to call from many threads.
 class Connector {
@@ -27,21 +38,25 @@ class Connector {
   Connector(Settings settings, std::string daemon);
 
   // Connects if there is no connection. Threads that wait for one attempt share its outcome.
-  Result<std::shared_ptr<Connection>> Get();
-  // Makes the next Get connect anew, unless another thread has seen to that.
+  Result<std::shared_ptr<Connection>> Get(Retries retries = Retries::kWithBackoff);
+  // Makes the next Get connect anew, starting with the next server, unless another thread has seen
+  // to that.
   void Drop(const std::shared_ptr<Connection>& broken);
 
-  // An error that names the address.
-  Error Unreachable(const std::string& reason) const;
+  const Settings& settings() const { return settings_; }
+  // For a call that compiles nothing.
+  std::chrono::seconds answer_limit() const;
 
  private:
-  Result<std::shared_ptr<Connection>> Connect() const;
+  Result<std::shared_ptr<Connection>> ConnectToPrivate() const;
+  Result<std::shared_ptr<Connection>> ConnectToNamed(Retries retries) const;
 
   const Settings settings_;
   const std::string daemon_;
   std::atomic<uint64_t> failures_ = 0;
   std::mutex mutex_;
   std::shared_ptr<Connection> connection_;
+  size_t first_server_ = 0;
   Error last_failure_;
 };
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,6 +25,46 @@ struct WarmProgress {
   std::vector<KernelFailure> failures;
 };
 
+// One code object of a module.
+struct Output {
+  uint32_t linkage = 0;
+  std::vector<std::string> kernels;
+
+  auto operator<=>(const Output&) const = default;
+};
+
+struct WarmRequest {
+  std::string target;
+  uint32_t wave_mode = 0;
+  // If absent, all that the shim or a request for the whole module needs.
+  std::optional<std::vector<Output>> outputs;
+};
+
+// These two are as in ptxd.v1.
+struct Usage {
+  std::string digest;
+  uint32_t wave_mode = 0;
+  std::optional<Output> output;
+  uint64_t uses = 0;
+};
+
+struct Explanation {
+  enum Verdict : uint8_t { kHit, kOtherKey, kOtherContent, kRefused };
+
+  std::vector<Diagnostic> diagnostics;
+  std::string kernel;
+  Verdict verdict = kHit;
+  std::optional<std::string> stored_target;
+  std::optional<uint32_t> stored_wave_mode;
+  std::optional<std::string> stored_fingerprint;
+};
+
+struct DaemonInfo {
+  std::string address;
+  std::string fingerprint;
+  std::vector<std::string> targets;
+};
+
 // Names and values, in the order of ptxd.v1.Stats.
 using Stats = std::vector<std::pair<std::string, uint64_t>>;
 
@@ -36,9 +77,13 @@ class GrpcTransport : public Transport {
 
   Result<Manifest> GetManifest(const Source& source) override;
   Result<Translation> Translate(const Source& source, const TranslateRequest& request) override;
+  Result<std::string> Revalidate(const Source& source, const TranslateRequest& request) override;
   // `observe` runs on the calling thread. A repeated call starts its counts again.
-  Result<WarmProgress> Warm(const Source& source, const std::string& target, uint32_t wave_mode,
+  Result<WarmProgress> Warm(const Source& source, const WarmRequest& request,
                             const std::function<void(const WarmProgress&)>& observe);
+  Result<std::vector<Explanation>> Explain(const Source& source, const TranslateRequest& request);
+  Result<std::vector<Usage>> ListUsage();
+  Result<DaemonInfo> GetInfo();
   Result<Stats> GetStats();
 
  private:

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdio>
 #include <optional>
 #include <string>
@@ -43,6 +44,8 @@ void Serve(Transport& transport, int stream) {
       return Answer(stream, transport.GetManifest(source));
     case Method::kTranslate:
       return Answer(stream, transport.Translate(source, call->request));
+    case Method::kRevalidate:
+      return Answer(stream, transport.Revalidate(source, call->request));
   }
 }
 
@@ -64,9 +67,11 @@ void Serve(Transport& transport, int stream) {
 }  // namespace ptxd::client
 
 int main(int argc, char** argv) {
-  if (argc != 4 || argv[1] != ptxd::client::kHelperProtocol) {
+  if (argc < 4 || argv[1] != ptxd::client::kHelperProtocol) {
     std::fputs("ptxd-transport: only the libptxd.so of the same release starts this\n", stderr);
     return 2;
   }
-  ptxd::client::Run({.server = argv[2], .cache_dir = argv[3]});
+  ptxd::client::Run({.servers = {argv + 4, argv + argc},
+                     .cache_dir = argv[2],
+                     .timeout = std::chrono::seconds(std::stoll(argv[3]))});
 }

@@ -1,5 +1,7 @@
 #include "tests/client/fixtures.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
@@ -31,7 +33,9 @@ CacheFolder::~CacheFolder() {
 }
 
 std::vector<pid_t> CacheFolder::daemons() const {
-  return FindProcesses("/ptxd", path_ + "/daemon/data");
+  const std::vector<pid_t> found = FindProcesses("/ptxd", path_ + "/daemon/data");
+  if (!found.empty()) return found;
+  return FindProcesses("/ptxd", parent_ / ("ptxd-" + std::to_string(geteuid()) + "/data"));
 }
 
 std::vector<pid_t> CacheFolder::helpers() const { return FindProcesses("/ptxd-transport", path_); }

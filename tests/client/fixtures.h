@@ -44,8 +44,10 @@ class CacheFolder {
   ~CacheFolder();
 
   const std::string& path() const { return path_; }
-  // No server, and this folder.
-  Environment environment() const { return {{"PTXD_CACHE_DIR", path_}, {"PTXD_SERVER", ""}}; }
+  // This folder, and a temporary one beside it.
+  Environment environment(const std::string& server = "") const {
+    return {{"PTXD_CACHE_DIR", path_}, {"PTXD_SERVER", server}, {"TMPDIR", parent_.path()}};
+  }
   // The live processes that were started for this folder.
   std::vector<pid_t> daemons() const;
   std::vector<pid_t> helpers() const;

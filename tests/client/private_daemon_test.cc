@@ -91,12 +91,22 @@ TEST(PrivateDaemon, AFailedStartGivesTheDaemonsReason) {
   EXPECT_THAT(outcome.err, HasSubstr("exited as it started: ptxd: "));
 }
 
-TEST(PrivateDaemon, AFolderThatCannotBeMadeIsNamed) {
+TEST(PrivateDaemon, MovesToTheTemporaryFolderOrNamesBoth) {
   const CacheFolder cache;
   WriteFile(cache.path(), "a file");
-  const Outcome outcome = RunProgram(TranslateCommand(), cache.environment());
-  EXPECT_EQ(outcome.status, 3);
-  EXPECT_THAT(outcome.err, HasSubstr(cache.path() + "/daemon: Not a directory"));
+  const Outcome moved = RunProgram(TranslateCommand(), cache.environment());
+  EXPECT_EQ(moved.status, 0);
+  EXPECT_THAT(moved.err, HasSubstr("warning: cannot make " + cache.path() + "/daemon: Not a dir"));
+  EXPECT_THAT(cache.daemons(), SizeIs(1));
+
+  const TempDir shared;
+  const std::string spare = shared / ("ptxd-" + std::to_string(geteuid()));
+  std::filesystem::create_directory_symlink(shared.path(), spare);
+  Environment environment = cache.environment();
+  environment["TMPDIR"] = shared.path();
+  const Outcome failed = RunProgram(TranslateCommand(), environment);
+  EXPECT_EQ(failed.status, 3);
+  EXPECT_THAT(failed.err, HasSubstr("/daemon: Not a directory; " + spare + " is not a folder"));
 }
 
 }  // namespace
