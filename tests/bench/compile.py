@@ -8,11 +8,10 @@ import sys
 import time
 from pathlib import Path
 
-from daemon import Daemon
+from daemon import EXAMPLE, Daemon
 
 MODULES = ["llama.cpp/007", "llama.cpp/014", "llama.cpp/072", "faiss/055", "faiss/034", "faiss/025"]
 TARGETS = ["gfx90a", "gfx1100"]
-EXAMPLE = Path(__file__).parents[2] / "examples/vectors.ptx"
 
 
 def time_ptxas(ptx: Path) -> float:

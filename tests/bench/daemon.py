@@ -8,7 +8,9 @@ import time
 from pathlib import Path
 from typing import Any, Self
 
-TREE = Path(__file__).resolve().parents[2] / "bazel-bin/tree"
+ROOT = Path(__file__).resolve().parents[2]
+TREE = ROOT / "bazel-bin/tree"
+EXAMPLE = ROOT / "examples/vectors.ptx"
 
 
 class Daemon:
