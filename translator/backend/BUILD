@@ -46,7 +46,11 @@ cc_library(
 
 cc_library(
     name = "backend",
-    srcs = ["backend.cc"],
+    srcs = [
+        "backend.cc",
+        "regions.cc",
+        "regions.h",
+    ],
     hdrs = ["backend.h"],
     deps = [
         ":comgr",

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "translator/backend/comgr.h"
+#include "translator/backend/regions.h"
 #include "translator/backend/runtime.h"
 #include "translator/lower/lower.h"
 #include "translator/lower/object_module.h"
@@ -54,6 +55,7 @@ Output Translate(std::span<const ptx::Unit* const> units, const Options& options
   for (const ptx::Unit* unit : units) {
     lower::Lowered lowered = lower::LowerUnit(context, *unit, options.target, options.layout);
     if (lowered.module == nullptr) return std::move(lowered.diagnostics);
+    BoundSchedulingRegions(*lowered.module);
     if (auto error = LinkRuntime(*lowered.module, options.target, lowered.flushes_f32)) {
       return Internal(std::move(error));
     }

@@ -1,5 +1,7 @@
 #include "translator/lower/address.h"
 
+#include <llvm/IR/InstIterator.h>
+
 namespace ptxd::lower {
 namespace {
 
@@ -89,6 +91,30 @@ llvm::SyncScope::ID ConsumeScope(Emitter& e, std::string_view otherwise) {
 void IgnoreCacheHints(Emitter& e) {
   e.Ignore({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
   while (!e.StartingWith("L1").empty() || !e.StartingWith("L2").empty()) {
+  }
+}
+
+void SharePointers(llvm::Function& function) {
+  llvm::DenseMap<std::pair<llvm::Value*, llvm::Type*>, llvm::Instruction*> pointers;
+  for (llvm::Instruction& cast : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (!llvm::isa<llvm::IntToPtrInst>(cast)) continue;
+    // inttoptr cuts and extends by itself.
+    llvm::Value* bits = cast.getOperand(0);
+    const unsigned width = function.getParent()->getDataLayout().getTypeSizeInBits(cast.getType());
+    if (llvm::isa<llvm::TruncInst>(bits) && bits->getType()->isIntegerTy(width)) {
+      bits = llvm::cast<llvm::TruncInst>(bits)->getOperand(0);
+    }
+    if (auto* extended = llvm::dyn_cast<llvm::ZExtInst>(bits)) bits = extended->getOperand(0);
+    auto* definition = llvm::dyn_cast<llvm::Instruction>(bits);
+    if (definition == nullptr) continue;
+    llvm::Instruction*& pointer = pointers[{definition, cast.getType()}];
+    if (pointer == nullptr) {
+      pointer = new llvm::IntToPtrInst(definition, cast.getType(), "",
+                                       *definition->getInsertionPointAfterDef());
+    }
+    if (pointer == &cast) continue;
+    cast.replaceAllUsesWith(pointer);
+    cast.eraseFromParent();
   }
 }
 

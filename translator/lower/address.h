@@ -29,4 +29,8 @@ llvm::SyncScope::ID ConsumeScope(Emitter& e, std::string_view otherwise);
 // Consumes cache operators, eviction priorities and prefetch sizes, which change no result.
 void IgnoreCacheHints(Emitter& e);
 
+// Makes each register's value a pointer once, where it is defined. With a copy in each guarded
+// access, LLVM's value numbering takes time quadratic in their count.
+void SharePointers(llvm::Function& function);
+
 }  // namespace ptxd::lower

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "translator/lower/address.h"
 #include "translator/lower/control/convention.h"
 #include "translator/lower/dispatch.h"
 #include "translator/lower/emitter.h"
@@ -172,6 +173,7 @@ void DefineFunction(UnitContext& unit, const ptx::Function& function) {
   }
   e.Finish();
   FinishFloatCode(code);
+  SharePointers(code);
 }
 
 }  // namespace ptxd::lower
