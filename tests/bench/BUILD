@@ -33,3 +33,15 @@ cc_binary(
         "@conda//:llvm",
     ],
 )
+
+cc_binary(
+    name = "test_gpu",
+    testonly = True,
+    srcs = ["test_gpu.cc"],
+    copts = ["-fwrapv"],
+    features = ["pch_std"],
+    deps = [
+        "//tests/gpu/tests:client",
+        "@conda//:gtest_main",
+    ],
+)

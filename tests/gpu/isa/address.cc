@@ -1,5 +1,6 @@
 #include "tests/gpu/isa/address.h"
 
+#include <bit>
 #include <string>
 
 #include "tests/gpu/machine/fault.h"
@@ -47,6 +48,28 @@ u8* InFlat(Wave& wave, int lane, u64 address, u32 bytes, Access access) {
   return InScratch(wave, lane, address, bytes);
 }
 
+// Addresses from `origin` on, and where the host holds them.
+struct Window {
+  u64 origin;
+  u64 size;
+  u64 data;
+  u32 stride = 0;  // From one lane's bytes to the next's.
+};
+
+// `address` must be that of the last access.
+Window WindowOf(const Wave& wave, Address::Space space, u64 address) {
+  const u64 aperture = address & ~LowBits(32);
+  const bool flat = space == Address::kFlat;
+  if (space == Address::kLds || (flat && aperture == kSharedAperture)) {
+    return {aperture, wave.block->lds_size, AddressOf(wave.block->lds.data())};
+  }
+  if (space == Address::kGlobal || (flat && aperture != kPrivateAperture)) {
+    const Region& region = wave.grid->memory.last();
+    return {region.base, region.size, region.base};
+  }
+  return {aperture, wave.scratch_size, AddressOf(wave.scratch.data()), wave.scratch_size};
+}
+
 }  // namespace
 
 Address::Address(Syntax& syntax, int first)
@@ -81,6 +104,20 @@ u64 Address::ScratchOffsetOfBuffer(const Wave& wave) const {
   return offset / wave.size;
 }
 
+u8* Address::Find(Wave& wave, int lane, u64 address, u32 bytes, Access access) const {
+  switch (space_) {
+    case kGlobal:
+      return wave.grid->memory.Check(address, bytes, access);
+    case kFlat:
+      return InFlat(wave, lane, address, bytes, access);
+    case kLds:
+      return InLds(wave, address, bytes, access);
+    default:
+      if (space_ == kScratch) CheckFlatScratch(wave);
+      return InScratch(wave, lane, address, bytes);
+  }
+}
+
 void Address::Resolve(Wave& wave, u32 bytes, Access access, Places& places) const {
   const u64 exec = wave.exec();
   if (exec == 0) return;
@@ -88,24 +125,24 @@ void Address::Resolve(Wave& wave, u32 bytes, Access access, Places& places) cons
   const u32* low = vector_ < 0 ? kZeros : wave.v(vector_);
   const u32* high = wide_vector_ ? wave.v(vector_ + 1) : kZeros;
   const u64 base = offset_ + (space_ == kBuffer ? ScratchOffsetOfBuffer(wave) : scalar_.Read(wave));
-  const auto resolve = [&](const auto& find) {
-    ForEachLane(exec, [&](int lane) {
-      places[lane] = find(lane, base + (low[lane] | u64{high[lane]} << 32));
-    });
+  const u64 wrap = LowBits(space_ == kGlobal || space_ == kFlat ? 64 : 32);
+  const auto address = [=](int lane) {
+    return (base + (low[lane] | u64{high[lane]} << 32)) & wrap;
   };
-  switch (space_) {
-    case kGlobal:
-      return resolve([&](int, u64 at) { return wave.grid->memory.Check(at, bytes, access); });
-    case kFlat:
-      return resolve([&](int lane, u64 at) { return InFlat(wave, lane, at, bytes, access); });
-    case kLds:
-      return resolve([&](int, u64 at) { return InLds(wave, at, bytes, access); });
-    case kScratch:
-      CheckFlatScratch(wave);
-      [[fallthrough]];
-    case kBuffer:
-      return resolve([&](int lane, u64 at) { return InScratch(wave, lane, at, bytes); });
+
+  // Nearly always, all lanes are in the memory that the first is in.
+  const int first = std::countr_zero(exec);
+  Find(wave, first, address(first), bytes, access);
+  const Window window = WindowOf(wave, space_, address(first));
+  const u64 room = window.size < bytes ? 0 : window.size - bytes + 1;
+  u64 elsewhere = 0;
+  for (int lane = 0, lanes = std::bit_width(exec); lane < lanes; ++lane) {
+    const u64 offset = address(lane) - window.origin;
+    elsewhere |= u64{offset >= room} << lane;
+    places[lane] = PointerTo(window.data + offset + window.stride * static_cast<u32>(lane));
   }
+  ForEachLane(elsewhere & exec,
+              [&](int lane) { places[lane] = Find(wave, lane, address(lane), bytes, access); });
 }
 
 }  // namespace ptxd::test_gpu

@@ -27,6 +27,7 @@ class Address {
 
  private:
   u64 ScratchOffsetOfBuffer(const Wave& wave) const;
+  u8* Find(Wave& wave, int lane, u64 address, u32 bytes, Access access) const;
 
   Space space_;
   int vector_ = -1;

@@ -53,8 +53,10 @@ WithCarry<T> DivideScale(T value, T denominator, T numerator) {
 
 template <typename T>
 T DivideFma(T a, T b, T c, bool scaled) {
-  if (!scaled) return std::fma(a, b, c);
-  const __float128 factor = std::fabs(c) >= 1 ? kScale<T> : 1 / kScale<T>;
+  const T rounded = std::fma(a, b, c);
+  if (!scaled) return rounded;
+  const T factor = std::fabs(c) >= 1 ? kScale<T> : 1 / kScale<T>;
+  if (std::fabs(rounded * factor) > std::numeric_limits<T>::min()) return rounded * factor;
   return (static_cast<__float128>(a) * b + c) * factor;
 }
 

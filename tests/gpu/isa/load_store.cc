@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <string>
 #include <string_view>
@@ -71,7 +72,12 @@ void Write(Wave& wave, u8* place, T value) {
 void Load(Wave& wave, const Transfer& transfer, const Address::Places& places, int reg) {
   for (u32 at = 0; at + 4 <= transfer.bytes; at += 4) {
     u32* out = wave.v(reg + at / 4);
-    ForEachLane(wave.exec(), [&](int lane) { out[lane] = Read<u32>(places[lane] + at); });
+    const auto load = [&](int lane) { out[lane] = Read<u32>(places[lane] + at); };
+    if (const u64 exec = wave.exec(); (exec & (exec + 1)) == 0) {
+      for (int lane = 0, lanes = std::bit_width(exec); lane < lanes; ++lane) load(lane);
+    } else {
+      ForEachLane(exec, load);
+    }
   }
   if (transfer.bytes >= 4) return;
   // With error-correcting memory a load writes the whole register.
@@ -162,9 +168,11 @@ void LoadScalars(Wave& wave, const Transfer& transfer, u64 address, int reg) {
   if (address % std::min(transfer.bytes, 4U) != 0) {
     throw Fault(Fault::kAddress, "a scalar load at " + Hex(address) + " is misaligned");
   }
-  // Compilers round an aligned load up to a power of two, which cannot cross into another page.
+  // LLVM rounds a load up to a power of two if it is aligned so, and three words to four if it is
+  // aligned to two.
   MemoryView& memory = wave.grid->memory;
-  const u32 checked = address % transfer.bytes == 0 ? transfer.bytes / 2 + 1 : transfer.bytes;
+  const u32 alignment = transfer.bytes == 16 ? 8 : std::bit_ceil(transfer.bytes);
+  const u32 checked = address % alignment == 0 ? transfer.bytes / 2 + 1 : transfer.bytes;
   const u8* place = memory.Check(address, checked, Access::kRead);
   if (transfer.bytes >= 4) {
     std::memcpy(&wave.s[reg], place, transfer.bytes);

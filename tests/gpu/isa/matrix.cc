@@ -29,6 +29,8 @@ struct Element {
 
   double Decode(u64 raw) const {
     if (is_integer) return is_signed ? SignExtend(raw, bits) : static_cast<i64>(raw);
+    if (small == &kHalf) return FromBits<Half>(raw);
+    if (small == &kBfloat) return FromBits<float>(raw << 16);
     if (small != nullptr) return small->Widen(raw);
     return bits == 64 ? FromBits<double>(raw) : FromBits<float>(raw & ~ignored);
   }
@@ -109,19 +111,26 @@ struct Product {
   void Run(Wave& wave) const {
     const std::vector<double> left = a.Read(wave);
     const std::vector<double> right = b.Read(wave);
-    const std::vector<double> addends = c.Read(wave);
+    std::vector<double> sums = c.Read(wave);
     // Wide sources are a chain of fused multiply-adds. Narrow ones are summed and rounded once.
-    const int chain = a.element.ignored == 0 ? a.element.bits : 0;
-    for (int i = 0; i < static_cast<int>(addends.size()); ++i) {
-      const double* row = &left[i / size * depth];
-      const double* column = &right[(i / size / size * size + i % size) * depth];
-      double sum = addends[i];
-      for (int k = 0; k < depth; ++k) {
-        sum = chain == 64   ? std::fma(row[k], column[k], sum)
-              : chain == 32 ? std::fmaf(row[k], column[k], sum)
-                            : sum + row[k] * column[k];
+    const bool rounds_each = a.element.bits == 32 && a.element.ignored == 0;
+    const int n = size;
+    for (int k = 0; k < depth; ++k) {
+      for (int block = 0; block < blocks; ++block) {
+        double columns[32];
+        for (int j = 0; j < n; ++j) columns[j] = right[(block * n + j) * depth + k];
+        for (int i = block * n; i < (block + 1) * n; ++i) {
+          const double x = left[i * depth + k];
+          double* row = &sums[i * n];
+          for (int j = 0; j < n; ++j) {
+            row[j] =
+                rounds_each ? std::fmaf(x, columns[j], row[j]) : std::fma(x, columns[j], row[j]);
+          }
+        }
       }
-      d.Write(wave, d.slots[i], d.element.Encode(d.element.Flush(sum), clamp));
+    }
+    for (size_t i = 0; i < sums.size(); ++i) {
+      d.Write(wave, d.slots[i], d.element.Encode(d.element.Flush(sums[i]), clamp));
     }
   }
 };

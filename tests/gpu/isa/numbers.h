@@ -36,8 +36,14 @@ inline constexpr SmallFormat kOcpBf8 = {5, 2, 15};
 // Arithmetic happens in double, which is wide enough that rounding twice does no harm.
 struct Half {
   Half() = default;
-  Half(double value) : bits(kHalf.Narrow(value)) {}      // NOLINT(google-explicit-constructor)
-  operator double() const { return kHalf.Widen(bits); }  // NOLINT(google-explicit-constructor)
+  // The host narrows by way of float. A sticky bit keeps that first step from rounding.
+  Half(double value) {  // NOLINT(google-explicit-constructor)
+    const u64 dropped = ToBits(value) & LowBits(29);
+    const float odd = FromBits<double>((ToBits(value) - dropped) | u64{dropped != 0} << 29);
+    bits = ToBits(static_cast<_Float16>(odd));
+  }
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  operator double() const { return static_cast<float>(FromBits<_Float16>(bits)); }
 
   u16 bits;
 };

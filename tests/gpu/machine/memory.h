@@ -25,7 +25,6 @@ struct Region {
   u64 size = 0;
   Kind kind = kInternal;
   int device = 0;
-  unsigned flags = 0;  // As the allocating call got them.
   bool writable = true;
   Code* code = nullptr;  // Set where instructions may be fetched.
 
@@ -82,8 +81,8 @@ class MemoryView {
   // The region of the last access that was allowed.
   const Region& last() const { return recent_[0]; }
 
-  // What has been reached since the last Forget(), which must also follow an unmapping.
-  bool reached_any() const { return recent_[0].size != 0; }
+  // Whether host memory has been reached since the last Forget(), which must also follow an
+  // unmapping.
   bool reached_host() const { return reached_host_; }
   void Forget() {
     recent_ = {};
