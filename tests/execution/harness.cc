@@ -7,7 +7,7 @@
 #include <format>
 #include <fstream>
 #include <functional>
-#include <set>
+#include <iostream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,10 +21,6 @@ namespace {
 constexpr int kJitErrorLogBuffer = 5;
 constexpr int kJitErrorLogBufferSize = 6;
 constexpr int kMaxDynamicSharedSize = 8;
-
-int current_device = 0;
-// Those on which a kernel has faulted.
-std::set<int> spoiled_devices;
 
 void Check(int result, const char* call) {
   if (result != 0) ADD_FAILURE() << call << ": " << ErrorName(result);
@@ -53,7 +49,6 @@ int RunKernel(void* module, const std::string& kernel, const Shape& shape,
   const int launched = Cuda().LaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y,
                                            block.z, shared, nullptr, pointers.data(), nullptr);
   const int finished = Cuda().CtxSynchronize();
-  if (finished != 0) spoiled_devices.insert(current_device);
   return launched != 0 ? launched : finished;
 }
 
@@ -83,12 +78,8 @@ std::vector<Configuration> EveryWaveMode() {
 }
 
 void Select(const Configuration& configuration) {
-  current_device = configuration.device;
-  if (spoiled_devices.erase(current_device) > 0) {
-    Check(Cuda().DevicePrimaryCtxReset(current_device), "cuDevicePrimaryCtxReset");
-  }
   void* context = nullptr;
-  Check(Cuda().DevicePrimaryCtxRetain(&context, current_device), "cuDevicePrimaryCtxRetain");
+  Check(Cuda().DevicePrimaryCtxRetain(&context, configuration.device), "cuDevicePrimaryCtxRetain");
   Check(Cuda().CtxSetCurrent(context), "cuCtxSetCurrent");
   setenv("PTXD_WAVE_MODE", configuration.wave_mode.c_str(), 1);
 }
@@ -142,6 +133,17 @@ Outcome Module::TryLaunch(const std::string& kernel, const Shape& shape,
                           std::vector<Argument> arguments) const {
   if (!load_.ok()) return load_;
   return Attempt([&] { return RunKernel(handle_, kernel, shape, arguments); });
+}
+
+void ExpectFault(const std::function<Outcome()>& launch,
+                 const testing::Matcher<const std::string&>& message) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto report = [&] {
+    const Outcome outcome = launch();
+    std::cerr << outcome.message;
+    std::exit(outcome.ok() ? 0 : 1);
+  };
+  EXPECT_EXIT(report(), testing::ExitedWithCode(1), message);
 }
 
 uint64_t Module::Global(const std::string& name) const {

@@ -21,6 +21,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <ostream>
 #include <string>
 #include <type_traits>
@@ -103,8 +104,9 @@ struct Argument {
   // NOLINTBEGIN(google-explicit-constructor)
   Argument(const Memory& memory) : Argument(memory.address()) {}
   template <typename T>
-    requires(std::is_trivially_copyable_v<T> && !std::is_base_of_v<Memory, T>)
-  Argument(const T& value) : bytes(reinterpret_cast<const char*>(&value), sizeof value) {}
+  requires(std::is_trivially_copyable_v<T> && !std::is_base_of_v<Memory, T>)
+      Argument(const T& value)
+      : bytes(reinterpret_cast<const char*>(&value), sizeof value) {}
   // NOLINTEND(google-explicit-constructor)
 
   std::string bytes;
@@ -141,8 +143,7 @@ class Module {
 
   // Runs the kernel to its end. If it cannot, fails the test and returns false.
   bool Launch(const std::string& kernel, const Shape& shape, std::vector<Argument> arguments) const;
-  // For expected failures of loading, translating, launching or running. After a kernel has
-  // faulted, the device is of no use until the next Select.
+  // For expected failures of loading, translating or launching, and for ExpectFault.
   Outcome TryLaunch(const std::string& kernel, const Shape& shape,
                     std::vector<Argument> arguments) const;
 
@@ -155,5 +156,10 @@ class Module {
   void* handle_ = nullptr;
   Outcome load_;
 };
+
+// After a kernel has faulted, a process has no more use of the device. So this calls `launch` in a
+// new process, which first repeats the test up to here.
+void ExpectFault(const std::function<Outcome()>& launch,
+                 const testing::Matcher<const std::string&>& message);
 
 }  // namespace ptxd::execution

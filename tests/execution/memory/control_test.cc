@@ -1,6 +1,6 @@
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <functional>
 #include <string>
 
@@ -138,18 +138,27 @@ AGAIN:
          [](uint32_t t) { return 30 * (t + 1); });
 }
 
-TEST_P(ControlTest, ATrapFailsTheLaunchOnlyIfReached) {
+TEST_P(ControlTest, ATrapThatIsNotReachedDoesNothing) {
   Expect("", "setp.gt.u32 %p, %t, 500; @%p trap; @%p brkpt; mov.u32 %r, 1;",
          [](uint32_t) { return 1; });
-  // NVIDIA's driver is of no use to the process afterwards.
-  if (std::getenv("PTXD_TEST_LIBCUDA") != nullptr) return;
-  for (const char* body : {"setp.eq.u32 %p, %t, 70; @%p trap;",
-                           "mul.wide.u32 %a, %t, 1000; alloca.u64 %a, %a; cvt.u32.u64 %r, %a;"}) {
-    Select(GetParam());
-    const Buffer out((std::vector<uint32_t>(kThreads)));
-    const Outcome outcome = Module(Kernel("", body)).TryLaunch("k", {.block = {kThreads}}, {out});
-    EXPECT_NE(outcome.message.find("LAUNCH_FAILED"), std::string::npos) << outcome.message;
-  }
+}
+
+void ExpectTrap(const std::string& body) {
+  ExpectFault(
+      [&] {
+        const Buffer out((std::vector<uint32_t>(kThreads)));
+        return Module(Kernel("", body)).TryLaunch("k", {.block = {kThreads}}, {out});
+      },
+      testing::HasSubstr("LAUNCH_FAILED"));
+}
+
+TEST_P(ControlTest, ATrapInOneThreadFailsTheLaunch) {
+  ExpectTrap("setp.eq.u32 %p, %t, 70; @%p trap;");
+}
+
+TEST_P(ControlTest, AnAllocaPastTheLimitFailsTheLaunch) {
+  if (OnNvidia()) GTEST_SKIP() << "the limit is ptxd's";
+  ExpectTrap("mul.wide.u32 %a, %t, 1000; alloca.u64 %a, %a; cvt.u32.u64 %r, %a;");
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <format>
 #include <string>
 
@@ -53,7 +52,6 @@ TEST_P(RuntimeTest, PrintfFormatsEachKindOfArgument) {
 }
 
 TEST_P(RuntimeTest, AFailedAssertionSaysWhereAndFailsTheLaunch) {
-  if (std::getenv("PTXD_TEST_LIBCUDA") != nullptr) GTEST_SKIP() << "it would end the context";
   const Module module(Header() + Text("message", "x < 1") + Text("file", "a.cu") +
                       Text("function", "void k()") + R"(
 .extern .func __assertfail(.param .b64 a, .param .b64 b, .param .b32 c, .param .b64 d, .param .b64 e);
@@ -67,10 +65,12 @@ TEST_P(RuntimeTest, AFailedAssertionSaysWhereAndFailsTheLaunch) {
   cvta.global.u64 %a, function; st.param.b64 [d], %a; st.param.b64 [e], 1;
   call __assertfail, (a, b, c, d, e);
 })");
-  const Outcome outcome = module.TryLaunch("k", {.grid = {2}, .block = {1, 40}}, {});
-  EXPECT_FALSE(outcome.ok());
-  EXPECT_THAT(outcome.message, HasSubstr("a.cu:12: void k(): block: [1,0,0], thread: [0,37,0] "
-                                         "Assertion `x < 1` failed.\n"));
+  ExpectFault(
+      [&] {
+        return module.TryLaunch("k", {.grid = {2}, .block = {1, 40}}, {});
+      },
+      HasSubstr("a.cu:12: void k(): block: [1,0,0], thread: [0,37,0] "
+                "Assertion `x < 1` failed.\n"));
 }
 
 // What one kernel allocates, a later one reads and frees.
