@@ -10,6 +10,7 @@
 #include "translator/lower/dispatch.h"
 #include "translator/lower/emitter.h"
 #include "translator/lower/float/finish.h"
+#include "translator/lower/matrix/finish.h"
 #include "translator/lower/warp_layout.h"
 
 namespace ptxd::lower {
@@ -173,6 +174,7 @@ void DefineFunction(UnitContext& unit, const ptx::Function& function) {
   }
   e.Finish();
   FinishFloatCode(code);
+  FinishMatrixCode(e, code);
   SharePointers(code);
 }
 

@@ -1,5 +1,7 @@
 // cvt to and from pairs of floats of 8 bits or fewer. gfx942's fp8 instructions are of no use here:
 // its formats have another bias and no negative zero.
+#include "translator/lower/float/minifloat.h"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -87,6 +89,10 @@ void WriteCodes(Emitter& e, const ptx::Operand& operand, Value* codes) {
 
 }  // namespace
 
+Value* DecodeMinifloats(Emitter& e, Value* codes, Type type) {
+  return Decode(e, codes, FormatOf(type));
+}
+
 void LowerCvtToMinifloat(Emitter& e, const ptx::Instruction& in) {
   e.Ignore({"rn", "satfinite"});
   const bool relu = e.Has("relu");
@@ -97,7 +103,7 @@ void LowerCvtToMinifloat(Emitter& e, const ptx::Instruction& in) {
 
 void LowerCvtFromMinifloat(Emitter& e, const ptx::Instruction& in) {
   e.Ignore({"rn"});
-  Value* value = Decode(e, ReadCodes(e, in[1]), FormatOf(in.type(1)));
+  Value* value = DecodeMinifloats(e, ReadCodes(e, in[1]), in.type(1));
   e.Write(in[0], e.Has("relu") ? Relu(e, value) : value);
 }
 

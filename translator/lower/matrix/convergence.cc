@@ -1,0 +1,145 @@
+#include "translator/lower/matrix/convergence.h"
+
+#include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Analysis/PostDominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+#include <deque>
+#include <vector>
+
+#include "translator/lower/unit_context.h"
+
+namespace ptxd::lower::matrix {
+namespace {
+
+using llvm::BasicBlock;
+using llvm::Instruction;
+using Blocks = Convergence::Blocks;
+
+// Whether lanes can get different results from the same operands.
+bool DiffersByLane(const Instruction& instruction) {
+  if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
+    const unsigned space = load->getPointerAddressSpace();
+    return space == kPrivateSpace || space == kFlatSpace;
+  }
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  if (call == nullptr) return instruction.isAtomic();
+  switch (call->getIntrinsicID()) {
+    case llvm::Intrinsic::amdgcn_workitem_id_x:
+    case llvm::Intrinsic::amdgcn_workitem_id_y:
+    case llvm::Intrinsic::amdgcn_workitem_id_z:
+    case llvm::Intrinsic::amdgcn_mbcnt_lo:
+    case llvm::Intrinsic::amdgcn_mbcnt_hi:
+      return true;
+    case llvm::Intrinsic::not_intrinsic:
+      return !call->isInlineAsm() || !call->doesNotAccessMemory();
+    default:
+      return call->isConvergent() || !call->doesNotAccessMemory();
+  }
+}
+
+bool EndsKernel(const BasicBlock* block) {
+  if (block->getParent()->getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL) return false;
+  // The bound is for an empty endless loop.
+  for (int steps = 0; steps < 16 && block != nullptr; ++steps) {
+    const auto* first = llvm::dyn_cast<llvm::IntrinsicInst>(&block->front());
+    if (first != nullptr && first->getIntrinsicID() == llvm::Intrinsic::trap) return true;
+    if (block->size() > 1) return false;
+    if (llvm::isa<llvm::ReturnInst>(block->front())) return true;
+    block = block->getSingleSuccessor();
+  }
+  return false;
+}
+
+// The blocks on the paths from these, which end short of `stop`.
+Blocks Reach(std::vector<const BasicBlock*> pending, const BasicBlock* stop = nullptr) {
+  Blocks reached;
+  while (!pending.empty()) {
+    const BasicBlock* block = pending.back();
+    pending.pop_back();
+    if (block == stop || !reached.insert(block).second) continue;
+    llvm::append_range(pending, llvm::successors(block));
+  }
+  return reached;
+}
+
+// Finds the branches on which the lanes of a wave may disagree.
+class Divergence {
+ public:
+  Divergence(const llvm::Function& function, const llvm::PostDominatorTree& joins) : joins_(joins) {
+    if (function.getCallingConv() != llvm::CallingConv::AMDGPU_KERNEL) {
+      for (const llvm::Argument& argument : function.args()) Mark(&argument);
+    }
+    for (const Instruction& instruction : llvm::instructions(function)) {
+      if (DiffersByLane(instruction)) Mark(&instruction);
+    }
+    for (; !pending_.empty(); pending_.pop_front()) {
+      for (const llvm::User* user : pending_.front()->users()) Mark(user);
+      const auto* branch = llvm::dyn_cast<Instruction>(pending_.front());
+      if (branch != nullptr && branch->isTerminator()) Divide(branch->getParent());
+    }
+  }
+
+  // Those between such a branch and the place where its paths join.
+  const Blocks& divided() const { return divided_; }
+  // The branches by which some lanes just end. They divide nothing.
+  const Blocks& exits() const { return exits_; }
+
+ private:
+  void Mark(const llvm::Value* value) {
+    if (divergent_.insert(value).second) pending_.push_back(value);
+  }
+
+  void Divide(const BasicBlock* fork) {
+    if (divided_.contains(fork) || llvm::succ_size(fork) < 2) return;
+    if (llvm::succ_size(fork) == 2 && llvm::any_of(llvm::successors(fork), EndsKernel)) {
+      exits_.insert(fork);
+      return;
+    }
+    const BasicBlock* join = joins_[fork]->getIDom()->getBlock();
+    for (const BasicBlock* block : Reach({llvm::succ_begin(fork), llvm::succ_end(fork)}, join)) {
+      if (!divided_.insert(block).second) continue;
+      for (const Instruction& instruction : *block) Mark(&instruction);
+    }
+    if (join == nullptr) return;
+    for (const llvm::PHINode& phi : join->phis()) Mark(&phi);
+  }
+
+  const llvm::PostDominatorTree& joins_;
+  llvm::DenseSet<const llvm::Value*> divergent_;
+  std::deque<const llvm::Value*> pending_;
+  Blocks divided_;
+  Blocks exits_;
+};
+
+void AddSubtrees(const llvm::DomTreeNode* root, const Blocks& tops, Blocks& result) {
+  Blocks found;
+  for (const llvm::DomTreeNode* node : llvm::depth_first(root)) {
+    if (tops.contains(node->getBlock()) ||
+        (node != root && found.contains(node->getIDom()->getBlock()))) {
+      found.insert(node->getBlock());
+    }
+  }
+  result.insert(found.begin(), found.end());
+}
+
+}  // namespace
+
+Convergence::Convergence(llvm::Function& function, const Blocks& products)
+    : dominators_(function), loops_(dominators_) {
+  const llvm::PostDominatorTree joins(function);
+  const Divergence divergence(function, joins);
+  divided_ = divergence.divided();
+  std::vector<const BasicBlock*> after_exits;
+  for (const BasicBlock* block : Reach({products.begin(), products.end()})) {
+    if (divergence.exits().contains(block)) llvm::append_range(after_exits, successors(block));
+  }
+  thinned_ = Reach(std::move(after_exits));
+  AddSubtrees(dominators_.getRootNode(), products, near_product_);
+  AddSubtrees(joins.getRootNode(), products, near_product_);
+}
+
+}  // namespace ptxd::lower::matrix

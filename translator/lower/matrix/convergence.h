@@ -1,0 +1,40 @@
+// Which lanes are known to be active in the blocks of a function that has matrix products.
+#pragma once
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Function.h>
+
+namespace ptxd::lower::matrix {
+
+class Convergence {
+ public:
+  using Blocks = llvm::DenseSet<const llvm::BasicBlock*>;
+
+  // The function has no critical edges. In the blocks with products, whole warps are active.
+  Convergence(llvm::Function& function, const Blocks& products);
+
+  // No lane that entered the function waits elsewhere, unless it has nothing left to do.
+  bool IsUndivided(const llvm::BasicBlock* block) const { return !divided_.contains(block); }
+  // Also, no lane has left since a product.
+  bool IsSteady(const llvm::BasicBlock* block) const {
+    return IsUndivided(block) && !thinned_.contains(block);
+  }
+  // Also, a product is certain to come before or after. So whole warps are active.
+  bool IsWhole(const llvm::BasicBlock* block) const {
+    return IsSteady(block) && near_product_.contains(block);
+  }
+
+  const llvm::DominatorTree& dominators() const { return dominators_; }
+  const llvm::LoopInfo& loops() const { return loops_; }
+
+ private:
+  llvm::DominatorTree dominators_;
+  llvm::LoopInfo loops_;
+  Blocks divided_;
+  Blocks thinned_;
+  Blocks near_product_;
+};
+
+}  // namespace ptxd::lower::matrix

@@ -1,0 +1,192 @@
+#include "translator/lower/matrix/layout.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "translator/lower/warp/primitives.h"
+
+namespace ptxd::lower::matrix {
+namespace {
+
+using llvm::Value;
+
+// What each bit of a word's position adds to some number.
+using Scale = std::array<int32_t, kCopy + 1>;
+
+constexpr size_t kWarpBit = 5;
+
+// In an 8x8 matrix in memory: the row, and the byte in it. A transposed word has its halves in two
+// rows, so each of two lanes loads from one of them, and they trade halves.
+constexpr Scale kRow = {0, 0, 1, 2, 4};
+constexpr Scale kByte = {4, 8};
+constexpr Scale kTransposedRow = {2, 4, 1};
+constexpr Scale kTransposedByte = {0, 0, 0, 4, 8};
+
+size_t IndexOf(const Bits& bits, Bit bit) { return llvm::find(bits, bit) - bits.begin(); }
+
+// The scale of the number that has these bits.
+Scale ScaleOf(const Bits& bits) {
+  Scale scale{};
+  for (size_t i = 0; i < bits.size(); ++i) scale[bits[i]] = 1 << i;
+  return scale;
+}
+
+int32_t OfRegister(const Scale& scale, const Layout& layout, size_t index) {
+  int32_t sum = 0;
+  for (size_t i = 0; i < layout.registers.size(); ++i) {
+    if ((index >> i & 1) != 0) sum += scale[layout.registers[i]];
+  }
+  return sum;
+}
+
+std::array<int32_t, 6> OfLane(const Scale& scale, const Layout& layout) {
+  std::array<int32_t, 6> weights{};
+  for (size_t i = 0; i < layout.lane.size(); ++i) weights[i] = scale[layout.lane[i]];
+  return weights;
+}
+
+Value* Plus(Emitter& e, Value* value, int32_t constant) {
+  return constant == 0 ? value : e.CreateAdd(value, e.getInt32(constant));
+}
+
+}  // namespace
+
+Layout Layout::Without(Bit bit) const {
+  Layout layout = *this;
+  std::ranges::replace(layout.lane, bit, kCopy);
+  llvm::erase(layout.registers, bit);
+  return layout;
+}
+
+Value* Mover::Weigh(const Weights& weights) {
+  Value*& sum = sums_[weights];
+  if (sum != nullptr) return sum;
+  const llvm::IRBuilderBase::InsertPointGuard guard(e_);
+  e_.SetInsertPoint(e_.GetInsertBlock()->getParent()->getEntryBlock().getTerminator());
+  Value* lane = LaneInWave(e_);
+  sum = e_.getInt32(0);
+  for (size_t first = 0, end = 1; first < weights.size(); first = end++) {
+    if (weights[first] == 0) continue;
+    while (end < weights.size() && weights[end] == int64_t{2} * weights[end - 1]) ++end;
+    Value* field = e_.CreateAnd(e_.CreateLShr(lane, first), (1 << (end - first)) - 1);
+    sum = e_.CreateAdd(e_.CreateMul(field, e_.getInt32(weights[first])), sum);
+  }
+  return sum;
+}
+
+Value* Mover::HasLaneBit(size_t bit) {
+  Weights weights{};
+  weights[bit] = 1 << bit;
+  return e_.CreateIsNotNull(Weigh(weights));
+}
+
+Value* Mover::Fetch(Value* word, Weights lane, int32_t first_lane) {
+  if (e_.unit().layout == WarpLayout::kPaired) lane[kWarpBit] = 32;
+  for (int32_t& weight : lane) weight *= 4;
+  return e_.CreateIntrinsic(llvm::Intrinsic::amdgcn_ds_bpermute, {},
+                            {Plus(e_, Weigh(lane), 4 * first_lane), word});
+}
+
+void Mover::Exchange(Values& words, size_t register_bit, size_t lane_bit) {
+  Value* is_upper = HasLaneBit(lane_bit);
+  for (size_t low = 0; low < words.size(); ++low) {
+    const size_t high = low | size_t{1} << register_bit;
+    if (high == low) continue;
+    Value* others_low = ReadLaneXor(e_, words[low], 1 << lane_bit);
+    Value* others_high = ReadLaneXor(e_, words[high], 1 << lane_bit);
+    words[low] = e_.CreateSelect(is_upper, others_high, words[low]);
+    words[high] = e_.CreateSelect(is_upper, words[high], others_low);
+  }
+}
+
+// A lane offers one register to all its readers. So a register's bit that the readers' lanes are to
+// choose first trades places with a lane's bit.
+Values Mover::Rearrange(Values words, Layout from, const Layout& to) {
+  if (llvm::all_equal(words) && llvm::isa<llvm::Constant>(words[0])) {
+    return Values(to.size(), words[0]);
+  }
+  const auto ends_in_register = [&](Bit bit) { return llvm::is_contained(to.registers, bit); };
+  for (size_t i = 0; i < from.registers.size(); ++i) {
+    if (ends_in_register(from.registers[i])) continue;
+    Bit* other = llvm::find_if(from.lane, ends_in_register);
+    Exchange(words, i, other - from.lane.begin());
+    std::swap(from.registers[i], *other);
+  }
+  const Scale lane = ScaleOf(from.lane);
+  const Scale source = ScaleOf(from.registers);
+  Values moved;
+  for (size_t i = 0; i < to.size(); ++i) {
+    moved.push_back(
+        Fetch(words[OfRegister(source, to, i)], OfLane(lane, to), OfRegister(lane, to, i)));
+  }
+  return moved;
+}
+
+// The lane without the bit gets both low halves, and the other both high ones.
+Value* Mover::TransposePairs(Value* word, size_t lane_bit) {
+  Value* selector =
+      e_.CreateSelect(HasLaneBit(lane_bit), e_.getInt32(0x03020706), e_.getInt32(0x05040100));
+  return e_.CreateIntrinsic(llvm::Intrinsic::amdgcn_perm, {},
+                            {ReadLaneXor(e_, word, 1 << lane_bit), word, selector});
+}
+
+Value* Mover::Transpose(Value* word) {
+  return TransposePairs(Fetch(word, {8, 16, 4, 1, 2}, 0), kLine0);
+}
+
+// A pointer into `high` for the lanes that have the bit, and into `low` for the others.
+Value* Mover::Locate(const SharedTile& low, const SharedTile& high, size_t lane_bit, Weights row,
+                     Weights column, int32_t first_row, int32_t first_column) {
+  const auto row_in = [&](const SharedTile& tile) { return 8 * static_cast<int>(tile.index); };
+  const bool has_one_address = low.address == high.address;
+  if (has_one_address) row[lane_bit] += row_in(high) - row_in(low);
+  const auto fetch = [&](const SharedTile& tile) {
+    return Fetch(e_.CreateTrunc(tile.address, e_.getInt32Ty()), row, row_in(tile) + first_row);
+  };
+  Value* address = fetch(low);
+  if (!has_one_address) {
+    Value* other = fetch(high);
+    address = e_.CreateSelect(HasLaneBit(lane_bit), other, address);
+  }
+  column[lane_bit] += high.offset - low.offset;
+  if (column != Weights{}) address = e_.CreateAdd(address, Weigh(column));
+  return e_.CreatePtrAdd(e_.CreateIntToPtr(address, e_.getPtrTy(kLdsSpace)),
+                         e_.getInt32(low.offset + first_column));
+}
+
+Values Mover::Load(llvm::ArrayRef<SharedTile> tiles, bool transposed, const Layout& from,
+                   const Layout& to) {
+  const Scale& row = transposed ? kTransposedRow : kRow;
+  const Scale& byte = transposed ? kTransposedByte : kByte;
+  const Scale source = ScaleOf(from.registers);
+  const Weights choice = OfLane(source, to);
+  const size_t lane_bit = std::ranges::max_element(choice) - choice.begin();
+  unsigned run = 1;
+  while (run < to.size() && OfRegister(byte, to, run) == static_cast<int32_t>(4 * run)) run *= 2;
+
+  Values words;
+  for (size_t i = 0; i < to.size(); i += run) {
+    const size_t tile = OfRegister(source, to, i);
+    Value* pointer = Locate(tiles[tile], tiles[tile + choice[lane_bit]], lane_bit, OfLane(row, to),
+                            OfLane(byte, to), OfRegister(row, to, i), OfRegister(byte, to, i));
+    Value* loaded = e_.CreateAlignedLoad(llvm::FixedVectorType::get(e_.getInt32Ty(), run), pointer,
+                                         llvm::Align(uint64_t{4} * run));
+    for (unsigned j = 0; j < run; ++j) {
+      Value* word = e_.CreateExtractElement(loaded, j);
+      words.push_back(transposed ? TransposePairs(word, IndexOf(to.lane, kLine0)) : word);
+    }
+  }
+  return words;
+}
+
+void Mover::Store(const SharedTile& tile, Value* word) {
+  const Layout layout = Layout::Ptx({});
+  e_.CreateAlignedStore(word,
+                        Locate(tile, tile, 0, OfLane(kRow, layout), OfLane(kByte, layout), 0, 0),
+                        llvm::Align(4));
+}
+
+}  // namespace ptxd::lower::matrix
