@@ -3,6 +3,16 @@ exports_files([
     "vectors.ptx",
 ])
 
+# For nvcc, which is no part of the toolchain.
+filegroup(
+    name = "cuda_sources",
+    srcs = glob([
+        "*.cu",
+        "*.cuh",
+    ]),
+    visibility = ["//tests:__subpackages__"],
+)
+
 cc_binary(
     name = "saxpy",
     srcs = ["saxpy.cc"],

@@ -12,6 +12,7 @@ cc_binary(
     visibility = ["//:__pkg__"],
     deps = [
         "//client/common",
+        "//client/fatbin",
         "//client/transport",
         "//proto:target",
     ],

@@ -10,6 +10,7 @@
 
 #include "client/cli/commands.h"
 #include "client/cli/report.h"
+#include "client/cli/run.h"
 #include "client/common/posix.h"
 #include "client/common/settings.h"
 #include "client/transport/grpc_transport.h"
@@ -76,6 +77,26 @@ CLI::App& AddBatch(CLI::App& app, const std::string& name, const std::string& he
   return command;
 }
 
+// Takes the program's words off the end of the command line, so that none is read as ours.
+CLI::App& AddRun(CLI::App& app, RunOptions& options, int& argc, char** argv) {
+  CLI::App& command = *app.add_subcommand("run", "Run a CUDA program on the shims");
+  command.usage("ptxctl run [--force] -- PROGRAM [ARGS...]");
+  command.add_flag("--force", options.force, "Start it even if it is expected to fail");
+  const std::vector<std::string> words(argv, argv + argc);
+  const auto dashes = std::ranges::find(words, "--");
+  const auto name = std::find_if(words.begin(), dashes, [&](const std::string& word) {
+    return app.get_subcommand_no_throw(word) != nullptr;
+  });
+  if (dashes != words.end() && *name == "run") {
+    options.command.assign(dashes + 1, words.end());
+    argc = static_cast<int>(dashes - words.begin());
+  }
+  command.callback([&options] {
+    if (options.command.empty()) throw CLI::RequiredError("-- PROGRAM");
+  });
+  return command;
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Turns NVIDIA PTX into AMD GPU code objects, through a ptxd daemon.", "ptxctl");
   app.require_subcommand(0, 1)->fallthrough();
@@ -95,6 +116,8 @@ int Main(int argc, char** argv) {
   const CLI::App& check = AddBatch(app, "check", "Say which kernels will translate", many);
   app.add_subcommand("stats", "Print the daemon's counters")
       ->add_flag("--json", json, "Print them as JSON");
+  RunOptions program;
+  const CLI::App& run = AddRun(app, program, argc, argv);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -107,6 +130,7 @@ int Main(int argc, char** argv) {
 
   const Result<Settings> settings = ResolveSettings(server, "");
   if (!settings.ok()) return Report(settings.error());
+  if (run) return RunProgram(InstallRoot("/proc/self/exe", 1), *settings, program);
   GrpcTransport transport(*settings, InstallRoot("/proc/self/exe", 1));
   if (translate) return RunTranslate(transport, one);
   if (warm) return RunWarm(transport, many);
