@@ -42,6 +42,7 @@ std::string MakeFatbin(const std::vector<SampleEntry>& entries) {
     Poke<uint32_t>(header, 0, entry.cubin ? 0x01010002 : 0x01010001);
     Poke<uint32_t>(header, 4, header.size());
     Poke<uint64_t>(header, 8, stored.size());
+    Poke<uint32_t>(header, 24, 0x0008'0001);  // Version 8.1.
     Poke<uint32_t>(header, 28, entry.sm);
     Poke<uint64_t>(header, 40, flags);
     fatbin += header + stored;

@@ -20,6 +20,14 @@ struct SampleEntry {
   bool specific = false;
 };
 
+// What a program registers.
+struct SampleWrapper {
+  uint32_t magic = 0x466243b1;
+  uint32_t version = 1;
+  const char* fatbin = nullptr;
+  const char* const* objects = nullptr;
+};
+
 using NamedBytes = std::vector<std::pair<std::string, std::string>>;
 
 std::string MakeFatbin(const std::vector<SampleEntry>& entries);

@@ -1,0 +1,12 @@
+// See idle_hip.h.
+extern "C" {
+
+void* idle_hip_stream;
+
+int hipModuleLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                          unsigned, void* stream, void**, void**) {
+  idle_hip_stream = stream;
+  return 0;
+}
+
+}  // extern "C"

@@ -1,0 +1,8 @@
+// libidle_hip.so is the test GPU with a hipModuleLaunchKernel that only notes its stream. It loads
+// the tree's test GPU from under the working directory.
+#pragma once
+
+inline constexpr char kIdleHipLibrary[] = "tests/shim/libidle_hip.so";
+
+// The name of its `void*` that holds the last launch's stream.
+inline constexpr char kIdleHipStream[] = "idle_hip_stream";
