@@ -63,7 +63,7 @@ PTX_FORM(AsyncCopyWait, "cp.async.wait_all", "", "")
 
 PTX_SECTION("Cache hints")
 PTX_FORM(CacheHint, "prefetch", "[global|local] L1|L2", "addr")
-PTX_FORM(CacheHint, "prefetch", "global L2::evict_last|L2::evict_normal", "addr")
+PTX_FORM(CacheHint, "prefetch", "[global] L2::evict_last|L2::evict_normal", "addr")
 PTX_FORM(CacheHint, "prefetchu", "L1", "addr")
 PTX_FORM(CacheHint, "applypriority", "[global] L2::evict_normal", "addr, imm(128)")
 PTX_FORM(CacheHint, "discard", "[global] L2", "addr, imm(128)")
