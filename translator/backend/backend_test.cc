@@ -79,6 +79,18 @@ Loaded Load(const std::string& object) {
   return loaded;
 }
 
+// The heap's state is a global with no name.
+TEST(BackendTest, AVariableMayHaveTheNameThatLlvmGivesToUnnamedGlobals) {
+  EXPECT_EQ(Load(CodeObject(kHeader + R"(
+.extern .func free(.param .b64 pointer);
+.func own() {}
+.global .u64 __unnamed_1;
+.entry k() { .reg .b64 %rd; mov.u64 %rd, own; st.global.u64 [__unnamed_1], %rd; call free, (%rd); })",
+                            *FindTarget("gfx1100")))
+                .kernels,
+            1);
+}
+
 TEST(BackendTest, EveryTargetGetsAVersion5CodeObjectThatDescribesItself) {
   for (const Target& target : KnownTargets()) {
     SCOPED_TRACE(target.name);

@@ -62,6 +62,10 @@ llvm::Error LinkRuntime(llvm::Module& module, const Target& target, bool flushes
       return llvm::createStringError("the runtime does not link");
     }
     DefineControls(module, target);
+    // LLVM would call these `__unnamed_1` and so on, which is how nvcc names an assert's strings.
+    for (llvm::GlobalValue& value : module.global_values()) {
+      if (!value.hasName()) value.setName("ptxd.library");
+    }
   }
   for (llvm::Function& function : module) {
     if (IsMissing(function)) {
