@@ -67,6 +67,7 @@ TEST(DiagnosticsTest, SyntaxErrorsFailTheModule) {
       {".entry (.param .b32 r) k() {}", "2:21: a kernel cannot return a value"},
       {".entry k() .maxntid 0 {}", "2:21: a block's extent cannot be zero"},
       {".entry k() {} .entry k() {}", "2:22: 'k' is defined twice"},
+      {".global .b8 __oclc_x;", "2:13: '__oclc_x' is a name that ptxd's runtime reserves"},
       {".global .b8 x, x;", "2:16: 'x' is defined twice"},
       {".func f(); .func f(.reg .b32 a) {}",
        "2:18: 'f' does not agree with its earlier declaration"},

@@ -58,7 +58,7 @@ class FlatMap {
   }
 
   // Inserts Value{} if the key is new.
-  Value& operator[](const Key& key) {
+  [[gnu::always_inline]] Value& operator[](const Key& key) {
     size_t index = Probe(key);
     if (slots_[index].is_free()) {
       if (++size_ * 2 > slots_.size()) {

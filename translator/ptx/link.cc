@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "translator/ptx/checker.h"
 #include "translator/ptx/limits.h"
 #include "translator/ptx/text.h"
 
@@ -44,6 +45,12 @@ bool IsStrong(const Entity& entity) {
   return entity.linkage != Linkage::kWeak && entity.linkage != Linkage::kCommon;
 }
 
+// Kernels and variables share the code object's symbols with the runtime and the device libraries.
+bool IsReserved(std::string_view name) {
+  constexpr std::string_view kPrefixes[] = {"__ptxd_", "__ockl_", "__oclc_", "__ocml"};
+  return std::ranges::any_of(kPrefixes, [&](auto prefix) { return name.starts_with(prefix); });
+}
+
 // Of two definitions, the greater is kept. Only common variables compete by size and value.
 auto Rank(const Entity& entity) {
   const Variable* common = entity.linkage == Linkage::kCommon ? entity.variable : nullptr;
@@ -79,6 +86,9 @@ class Linker {
 
   void ChooseDefinitions() {
     for (Entity& entity : entities_) {
+      if (entity.is_defined && (entity.variable || IsKernel(entity)) && IsReserved(entity.name())) {
+        Fail(entity, "is a name that ptxd's runtime reserves", "reserved name");
+      }
       if (!(entity.is_defined || entity.replacement) || !IsExported(entity)) continue;
       Entity*& chosen = exports_[entity.name()];
       if (chosen && IsStrong(*chosen) && IsStrong(entity))
@@ -125,6 +135,12 @@ class Linker {
     if (entity.variable) {
       entity.fault = &context_.faults.emplace_back(why);
       unresolved_.insert(&entity);
+      return;
+    }
+    // Clang leaves these to the C++ library, and puts them in the tables of abstract classes.
+    if (name == "__cxa_pure_virtual" || name == "__cxa_deleted_virtual") {
+      entity.function->body = {
+          {.spelling = InternSpelling(context_, "trap", location).spelling, .location = location}};
       return;
     }
     if (builtin != std::end(kBuiltins)) {

@@ -253,6 +253,8 @@ TEST(ParseTest, TheRuntimeSuppliesFunctionsOfTheRightShape) {
   };
   EXPECT_EQ(callee(".extern .func (.param .b64 r) malloc(.param .b64 n);"), Builtin::kMalloc);
   EXPECT_EQ(callee(".func (.param .b64 r) malloc(.param .b64 n) {}"), Builtin::kNone);
+  EXPECT_EQ(Digests(InKernel("call __cxa_pure_virtual;", ".extern .func __cxa_pure_virtual();")),
+            Digests(InKernel("call f;", ".func f() { trap; }")));
   EXPECT_EQ(Problems(InKernel("call free, (r0);", "\n.extern .func free(.param .b32 p);")),
             "k 2:15: expected 'free' to take (.b64) and return ()");
 }

@@ -6,16 +6,27 @@
 namespace ptxd::ptx {
 namespace {
 
-// A name never starts with a digit, so this is not empty.
-std::string_view WithoutNumber(std::string_view name) {
-  while (name.back() >= '0' && name.back() <= '9') name.remove_suffix(1);
-  return name;
+struct Numbered {
+  // A name never starts with a digit, so this is not empty.
+  std::string_view prefix;
+  // Saturated, and then past the end of any range.
+  uint32_t number = 0;
+};
+
+Numbered SplitNumber(std::string_view name) {
+  uint64_t number = 0;
+  uint64_t weight = 1;
+  for (; name.back() >= '0' && name.back() <= '9'; name.remove_suffix(1)) {
+    number += (name.back() - '0') * weight;
+    weight = std::min<uint64_t>(weight * 10, UINT32_MAX);
+  }
+  return {name, static_cast<uint32_t>(std::min<uint64_t>(number, UINT32_MAX))};
 }
 
 }  // namespace
 
 void Scopes::CountNumbered(std::string_view name, int change) {
-  const std::string_view prefix = WithoutNumber(name);
+  const std::string_view prefix = SplitNumber(name).prefix;
   if (prefix.size() < name.size()) entries_[prefix].numbered += change;
 }
 
@@ -43,16 +54,13 @@ bool Scopes::Declare(std::string_view name, Symbol symbol) {
   return true;
 }
 
-std::pair<uint32_t, uint32_t> Scopes::Resolve(std::string_view name) const {
-  const std::string_view prefix = WithoutNumber(name);
+[[gnu::always_inline]] inline std::pair<uint32_t, uint32_t> Scopes::Resolve(
+    std::string_view name) const {
+  const auto [prefix, number] = SplitNumber(name);
   const Entry* entry = entries_.Find(prefix);
   if (!entry) return {};
   if (prefix.size() == name.size()) return {entry->plain, 0};
 
-  uint64_t number = 0;
-  for (const char digit : name.substr(prefix.size())) {
-    number = std::min<uint64_t>(number * 10 + (digit - '0'), UINT32_MAX);
-  }
   uint32_t range = entry->range;
   while (range != 0 && number >= bindings_[range].symbol.count) range = bindings_[range].shadowed;
   const Entry* whole = entry->numbered != 0 ? entries_.Find(name) : nullptr;
