@@ -143,6 +143,8 @@ TEST_P(BoundTest, TheFolderNeverPassesTheLimit) {
         peak = std::max(peak.load(), DiskUsage(folder_));
         const int i = random() % (count + 1);
         Has(*store, i, size_of(i));
+        // Or the reads during one slow write would make it the oldest.
+        store->Touch(KeyOf(0));
       }
     });
     for (uint64_t written = 0; written < 2 * load.max_bytes; ++count) {
@@ -161,9 +163,12 @@ INSTANTIATE_TEST_SUITE_P(Loads, BoundTest,
                          testing::Values(Load{kSmallestStore, 8000}, Load{kMiB / 2, 300},
                                          Load{4 * kMiB, 40'000}, Load{16 * kMiB, 2 * kMiB}));
 
-TEST_F(RocksStoreTest, DropsADamagedValueAndKeepsTheRest) {
+// The parameter is the size of a value. RocksDB checks small ones too, and large ones not.
+class DamageTest : public RocksStoreTest, public testing::WithParamInterface<size_t> {};
+
+TEST_P(DamageTest, DropsADamagedValueAndKeepsTheRest) {
   auto store = Open(folder_, 64 * kMiB);
-  for (int i = 0; i < 9; ++i) Put(*store, i, 10'000);
+  for (int i = 0; i < 9; ++i) Put(*store, i, GetParam());
   // Opening moves the log's values to a blob file.
   store.reset();
   Open(folder_, 64 * kMiB);
@@ -171,17 +176,18 @@ TEST_F(RocksStoreTest, DropsADamagedValueAndKeepsTheRest) {
 
   store = Open(folder_, 64 * kMiB);
   int sound = 0;
-  for (int i = 0; i < 9; ++i) sound += Has(*store, i, 10'000);
+  for (int i = 0; i < 9; ++i) sound += Has(*store, i, GetParam());
   EXPECT_EQ(sound, 8);
   EXPECT_EQ(store->GetStats().entries, 8);
-  for (int i = 0; i < 9; ++i) Put(*store, i, 10'000);
-  for (int i = 0; i < 9; ++i) EXPECT_TRUE(Has(*store, i, 10'000));
+  for (int i = 0; i < 9; ++i) Put(*store, i, GetParam());
+  for (int i = 0; i < 9; ++i) EXPECT_TRUE(Has(*store, i, GetParam()));
 }
 
-TEST_F(RocksStoreTest, WorksOnAfterDamageToAnyFile) {
+TEST_P(DamageTest, WorksOnAfterDamageToAnyFile) {
+  const uint64_t limit = kSmallestStore * (GetParam() / 5000);
   const fs::path sound = temp_.path() / "sound";
-  auto store = Open(sound, kSmallestStore);
-  for (int i = 0; i < 8; ++i) Put(*store, i, 5000);
+  auto store = Open(sound, limit);
+  for (int i = 0; i < 8; ++i) Put(*store, i, GetParam());
   store.reset();
   for (const auto& file : fs::directory_iterator(sound / "rocksdb")) {
     for (const bool truncate : {false, true}) {
@@ -193,16 +199,18 @@ TEST_F(RocksStoreTest, WorksOnAfterDamageToAnyFile) {
       fs::copy(sound, folder_, fs::copy_options::recursive);
       test::WriteFile(folder_ / "rocksdb" / file.path().filename(), bytes);
 
-      auto damaged = OpenRocksStore(folder_, kSmallestStore);
+      auto damaged = OpenRocksStore(folder_, limit);
       ASSERT_TRUE(damaged.ok()) << damaged.status();
-      for (int i = 0; i < 8; ++i) Has(**damaged, i, 5000);
+      for (int i = 0; i < 8; ++i) Has(**damaged, i, GetParam());
       // Enough to collect every old segment. The write that meets the damage may fail.
-      for (int i = 8; i < 11; ++i) (*damaged)->Put(KeyOf(i), ValueOf(i, 60'000)).IgnoreError();
-      Put(**damaged, 11, 5000);
-      EXPECT_TRUE(Has(**damaged, 11, 5000));
+      for (int i = 8; i < 11; ++i) (*damaged)->Put(KeyOf(i), ValueOf(i, limit / 4)).IgnoreError();
+      Put(**damaged, 11, GetParam());
+      EXPECT_TRUE(Has(**damaged, 11, GetParam()));
     }
   }
 }
+
+INSTANTIATE_TEST_SUITE_P(Sizes, DamageTest, testing::Values(5000, 20'000));
 
 TEST_F(RocksStoreTest, RefusesAFolderInUseOrOfANewerFormat) {
   auto store = Open(folder_, kMiB);

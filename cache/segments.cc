@@ -1,9 +1,10 @@
 #include "cache/segments.h"
 
-#include <rocksdb/cache.h>
+#include <rocksdb/advanced_cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/table.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdarg>
 #include <string>
@@ -20,6 +21,8 @@ constexpr size_t kMemoryBytes = size_t{32} << 20;
 constexpr uint8_t kValueVersion = 1;
 constexpr size_t kValueHeaderSize = 5;
 constexpr size_t kPrefixSize = 4;
+// From this size, a value has only our checksum verified. RocksDB's own is many times slower.
+constexpr uint32_t kLeastToCheckAlone = 16 << 10;
 
 // RocksDB's log file would take space that nothing bounds, and its errors reach us as statuses.
 struct SilentLogger : rocksdb::Logger {
@@ -48,6 +51,26 @@ std::string ValueHeader(const Key& key, std::string_view bytes) {
   header.Put(kValueVersion);
   header.Put(ExtendCrc32c(ExtendCrc32c(0, key.view()), bytes));
   return std::move(header).Finish();
+}
+
+// Values share RocksDB's block cache, but bypass its own lookup, which would take a tenth of a
+// small hit's time.
+void Remember(rocksdb::Cache& memory, const std::string& address, const Blob& value) {
+  static const rocksdb::Cache::CacheItemHelper kHelper(
+      rocksdb::CacheEntryRole::kBlobValue,
+      [](void* blob, rocksdb::MemoryAllocator*) { delete static_cast<Blob*>(blob); });
+  constexpr size_t kOwnersSize = 256;
+  if (value.view().size() > kMemoryBytes / 2) return;
+  memory.Insert(address, new Blob(value), &kHelper, value.view().size() + kOwnersSize)
+      .PermitUncheckedError();
+}
+
+std::optional<Blob> Recall(rocksdb::Cache& memory, const std::string& address) {
+  rocksdb::Cache::Handle* handle = memory.Lookup(address);
+  if (handle == nullptr) return std::nullopt;
+  Blob value = *static_cast<Blob*>(memory.Value(handle));
+  memory.Release(handle);
+  return value;
 }
 
 std::optional<Row> DecodeRow(std::string_view address, std::string_view value) {
@@ -96,7 +119,6 @@ absl::StatusOr<std::unique_ptr<Segments>> Segments::Open(const std::filesystem::
   // Each flush goes on to the last level, where a deletion meets its values and their file goes.
   values.level0_file_num_compaction_trigger = 1;
   values.enable_blob_files = true;
-  values.blob_cache = segments->memory_;
 
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   const rocksdb::Status status = rocksdb::DB::Open(
@@ -111,18 +133,35 @@ absl::StatusOr<std::unique_ptr<Segments>> Segments::Open(const std::filesystem::
 Segments::~Segments() = default;
 
 std::optional<Blob> Segments::Read(const Entry& entry) const {
-  struct Pinned {
-    std::shared_ptr<rocksdb::Cache> memory;
-    rocksdb::PinnableSlice slice;
-  };
-  auto pinned = std::make_shared<Pinned>();
-  pinned->memory = memory_;
-  if (!db_->Get({}, values_.get(), Address(entry), &pinned->slice).ok()) return std::nullopt;
-  const std::string_view value = pinned->slice.ToStringView();
-  if (value.size() < kValueHeaderSize) return std::nullopt;
-  const std::string_view bytes = value.substr(kValueHeaderSize);
-  if (!value.starts_with(ValueHeader(entry.key, bytes))) return std::nullopt;
-  return Blob(std::move(pinned), bytes);
+  const std::string address = Address(entry);
+  std::optional<Blob> value = Recall(*memory_, address);
+  if (!value) {
+    value = Fetch(address, entry.size);
+    if (!value) return std::nullopt;
+    Remember(*memory_, address, *value);
+  }
+  const std::string_view whole = value->view();
+  Blob bytes = value->From(std::min(kValueHeaderSize, whole.size()));
+  if (whole.starts_with(ValueHeader(entry.key, bytes.view()))) return bytes;
+  memory_->Erase(address);
+  return std::nullopt;
+}
+
+std::optional<Blob> Segments::Fetch(const std::string& address, uint32_t size) const {
+  rocksdb::ReadOptions options;
+  if (size >= kLeastToCheckAlone) {
+    // RocksDB's checks go off only all together. So a seek, which leaves the value unread, first
+    // checks the table blocks that lead to it and brings them into memory.
+    options.allow_unprepared_value = true;
+    const std::unique_ptr<rocksdb::Iterator> it(db_->NewIterator(options, values_.get()));
+    it->Seek(address);
+    if (!it->Valid() || it->key() != address) return std::nullopt;
+    options.verify_checksums = false;
+    options.fill_cache = false;
+  }
+  auto slice = std::make_shared<rocksdb::PinnableSlice>();
+  if (!db_->Get(options, values_.get(), address, slice.get()).ok()) return std::nullopt;
+  return Blob(slice, slice->ToStringView());
 }
 
 absl::Status Segments::Scan(std::optional<uint32_t> segment,

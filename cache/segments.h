@@ -13,6 +13,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "cache/lru.h"
@@ -59,6 +60,8 @@ class Segments {
 
  private:
   Segments() = default;
+  // The value with its header, unchecked.
+  std::optional<Blob> Fetch(const std::string& address, uint32_t size) const;
 
   std::shared_ptr<rocksdb::Cache> memory_;
   std::unique_ptr<rocksdb::DB> db_;

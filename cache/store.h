@@ -27,6 +27,7 @@ class Blob {
       : owner_(std::move(owner)), bytes_(bytes) {}
 
   std::string_view view() const { return bytes_; }
+  Blob From(size_t offset) const { return {owner_, bytes_.substr(offset)}; }
 
  private:
   std::shared_ptr<const void> owner_;
