@@ -90,7 +90,8 @@ Result<SourceFile> SourceFile::Read(const std::string& path) {
     return SystemError(ErrorKind::kRefused, "cannot read", "it", errno);
   };
   const Error too_large{ErrorKind::kRefused, std::string(kSourceTooLarge)};
-  const Fd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Fd fd(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                          : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!fd) return unreadable();
 
   SourceFile file;

@@ -26,7 +26,7 @@ std::vector<Input> FindInputs(const std::vector<std::string>& paths);
 // A file's bytes, hashed.
 class SourceFile {
  public:
-  // The error's message leaves the path out.
+  // "-" is standard input. The error's message leaves the path out.
   static Result<SourceFile> Read(const std::string& path);
 
   // Holds while this object stays where it is.

@@ -44,7 +44,7 @@ std::string MakeCanonical(std::string& spelling) {
 
 CLI::App& AddTranslate(CLI::App& app, TranslateOptions& options) {
   CLI::App& command = *app.add_subcommand("translate", "Make one code object from a PTX file");
-  command.add_option("FILE", options.file, "The PTX")->required();
+  command.add_option("FILE", options.file, "The PTX; - is standard input")->required();
   command.add_option("--target", options.request.target, "The GPU, such as gfx90a")
       ->required()
       ->transform(CLI::Validator(MakeCanonical, ""));
@@ -101,7 +101,10 @@ int Main(int argc, char** argv) {
   CLI::App app("Turns NVIDIA PTX into AMD GPU code objects, through a ptxd daemon.", "ptxctl");
   app.require_subcommand(0, 1)->fallthrough();
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
-    return "ptxctl: " + std::string(error.what()) + "\nRun with --help for the usage.\n";
+    // Some of CLI11's messages have the program's name already.
+    const std::string what = error.what();
+    return (what.starts_with("ptxctl: ") ? "" : "ptxctl: ") + what +
+           "\nRun with --help for the usage.\n";
   });
   std::string server;
   app.add_option("--server", server,

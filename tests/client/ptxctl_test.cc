@@ -1,6 +1,7 @@
 // ptxctl, as a user runs it.
 
 #include <arpa/inet.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -67,7 +68,10 @@ TEST_F(PtxctlTest, TranslateMissesThenHitsAndStatsCountsBoth) {
   EXPECT_THAT(Translate(kExample).err, AllOf(HasSubstr("2 kernels"), HasSubstr("cache miss")));
   const std::string first = ReadFile(output_);
   EXPECT_THAT(first, StartsWith("\177ELF"));
-  const Outcome second = Run({"translate", kExample, "--target", "gfx90a:xnack-", "-o", "-"});
+  const Outcome second =
+      RunProgram({"/bin/sh", "-c", R"(cat "$1" | "$0" translate - --target gfx90a:xnack- -o -)",
+                  TreePath("bin/ptxctl"), kExample},
+                 daemon_.client_environment());
   EXPECT_EQ(second.status, 0);
   EXPECT_THAT(second.err, HasSubstr("cache hit"));
   EXPECT_TRUE(second.out == first);
@@ -111,6 +115,9 @@ TEST_F(PtxctlTest, RefusedInputLeavesTheOutputAlone) {
   expect_refusal(Translate(Save("nothing.ptx", "")), "empty");
   expect_refusal(Translate(Save("k.cu", "#include <cuda.h>\n__global__ void k() {}\n")),
                  "CUDA C++");
+  std::string cubin = "\177ELF\2\1\1" + std::string(57, '\0');
+  cubin[offsetof(Elf64_Ehdr, e_machine)] = static_cast<char>(EM_CUDA);
+  expect_refusal(Translate(Save("k.bin", cubin)), "is a cubin");
   expect_refusal(Translate(folder_ / "absent.ptx"), "No such file");
   expect_refusal(Translate(folder_ / "in"), "Is a directory");
   expect_refusal(Translate(kExample, {"--kernel", "s\xff"}), "no kernel named");
@@ -154,6 +161,23 @@ TEST_F(PtxctlTest, WarmGoesOnPastWhatFails) {
   EXPECT_EQ(fine.status, 0);
   EXPECT_EQ(fine.out, "1 file, 1 target, 2 kernels: 0 compiled, 2 cached, 0 failed\n");
   EXPECT_EQ(fine.err, "");
+}
+
+TEST_F(PtxctlTest, CheckAndTranslateAgreeOnTooMuchSharedMemory) {
+  const std::string file = Save("big.ptx", R"(.version 8.0
+.target sm_90a
+.address_size 64
+.visible .entry big() {
+  .shared .u32 tile[16385];
+  st.volatile.shared.u32 [tile], 1;
+}
+)");
+  const Outcome checked = Run({"check", file, "--target", "gfx90a"});
+  const Outcome translated = Translate(file);
+  EXPECT_EQ(checked.status, 1);
+  EXPECT_EQ(translated.status, 1);
+  EXPECT_THAT(translated.err, HasSubstr("65540 bytes"));
+  EXPECT_THAT(checked.out, HasSubstr(translated.err));
 }
 
 TEST_F(PtxctlTest, WarmRefusesAFolderWithoutPtx) {
