@@ -22,6 +22,12 @@ proto_service(
 )
 
 proto_messages(
+    name = "health_proto",
+    src = "health.proto",
+    alwayslink = True,
+)
+
+proto_messages(
     name = "worker_proto",
     src = "worker.proto",
     imports = ["manifest.proto"],

@@ -69,21 +69,18 @@ cc_binary(
     deps = [
         ":engine",
         "//cache:rocks_store",
+        "//proto:health_proto",
         "//proto:ptxd_grpc",
         "//proto:target",
         "@conda//:grpc_reflection",
     ],
 )
 
-[
-    cc_test(
-        name = name,
-        srcs = [name + ".cc"],
-        deps = ["//server/testing:fixture"],
-    )
-    for name in [
-        "lifecycle_test",
-        "translate_test",
-        "workers_test",
-    ]
-]
+cc_test(
+    name = "server_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        "//cache:rocks_store",
+        "//server/testing:fixture",
+    ],
+)

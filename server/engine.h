@@ -54,7 +54,7 @@ class Engine {
   v1::Stats GetStats() const;
   const std::string& fingerprint() const { return pool_.fingerprint(); }
   // To be called now and then.
-  void ReleaseUnused() { sources_.Expire(); }
+  void ReleaseUnused(bool idle) { sources_.Expire(idle); }
 
  private:
   class Translation;

@@ -14,6 +14,8 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
+constexpr const char* kReflect = "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo";
+
 class LifecycleTest : public DaemonFixture {
  protected:
   static Outcome RunDaemon(std::vector<std::string> flags) {
@@ -53,8 +55,9 @@ TEST_F(LifecycleTest, ServesHealthReflectionAndInfoOverTcp) {
   EXPECT_TRUE(IsServing(""));
   EXPECT_TRUE(IsServing("ptxd.v1.Translator"));
   const std::string list_services = "\x3a\x01*";
-  EXPECT_THAT(CallRaw("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", list_services),
-              HasSubstr("ptxd.v1.Translator"));
+  EXPECT_THAT(CallRaw(kReflect, list_services), HasSubstr("ptxd.v1.Translator"));
+  const std::string describe_health = "\x22\x15grpc.health.v1.Health";
+  EXPECT_THAT(CallRaw(kReflect, describe_health), HasSubstr("HealthCheckResponse"));
   grpc::ClientContext context;
   v1::Info info;
   ASSERT_TRUE(rpc_->stub().GetInfo(&context, {}, &info).ok());
@@ -156,6 +159,15 @@ TEST_F(LifecycleTest, OnDemandItMakesWayForAnUpgrade) {
   v1::Info info;
   EXPECT_EQ(rpc_->stub().GetInfo(&context, {}, &info).error_code(), grpc::UNAVAILABLE);
   EXPECT_EQ(daemon_->process().Wait().status, 0);
+}
+
+TEST_F(LifecycleTest, GivesMemoryBackWhenIdle) {
+  Start();
+  UploadALibrary(daemon_->address());
+  const Process& daemon = daemon_->process();
+  EXPECT_TRUE(
+      Eventually([&] { return daemon.ResidentMegabytes() < 150; }, std::chrono::seconds(30)))
+      << daemon.ResidentMegabytes();
 }
 
 TEST_F(LifecycleTest, WhatWasAnsweredOutlivesAKill) {

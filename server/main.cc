@@ -62,6 +62,11 @@ void PrepareProcess() {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+  // Left alone, glibc keeps up to 64 MiB of free memory in each of many arenas, where malloc_trim
+  // does not reach it.
+  mallopt(M_ARENA_MAX, 8);
+  mallopt(M_MMAP_THRESHOLD, 2 << 20);
+  mallopt(M_TRIM_THRESHOLD, 2 << 20);
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kWarning);
 }
@@ -100,7 +105,7 @@ void WaitForEnd(const Options& options, const Activity& activity, const WorkerPo
       next_trim = now + kTrimDelay;
     }
     if (now - last_busy >= options.idle_exit) return;
-    engine.ReleaseUnused();
+    engine.ReleaseUnused(/*idle=*/now - last_busy >= kTrimDelay);
     if (now >= next_trim) {
       malloc_trim(0);
       next_trim = now + absl::Minutes(1);

@@ -68,12 +68,12 @@ void SourceWriter::Compress(std::string_view text, bool last) {
 }
 
 void Sources::Add(const Source& source) {
-  Keep(store_, SourceKey(source.digest), source.packed.view());
+  const bool stored = Keep(store_, SourceKey(source.digest), source.packed.view());
   const absl::MutexLock lock(mutex_);
   if (Renew(source.digest)) return;
-  by_digest_[source.digest] = recent_.insert(recent_.end(), {source, absl::Now()});
+  by_digest_[source.digest] = recent_.insert(recent_.end(), {source, absl::Now(), stored});
   recent_bytes_ += source.packed.view().size();
-  while (recent_bytes_ > kRecentBytes) DropOldest();
+  while (recent_bytes_ > kRecentBytes) Drop(recent_.begin());
 }
 
 absl::StatusOr<Source> Sources::Find(const cache::Key& digest) {
@@ -83,9 +83,13 @@ absl::StatusOr<Source> Sources::Find(const cache::Key& digest) {
   return absl::NotFoundError("unknown source: upload it and ask again");
 }
 
-void Sources::Expire() {
+void Sources::Expire(bool idle) {
   const absl::MutexLock lock(mutex_);
-  while (!recent_.empty() && absl::Now() - recent_.front().used > kRecentTime) DropOldest();
+  while (!recent_.empty() && absl::Now() - recent_.front().used > kRecentTime)
+    Drop(recent_.begin());
+  for (auto next = recent_.begin(); idle && next != recent_.end();) {
+    if (const auto recent = next++; recent->stored) Drop(recent);
+  }
 }
 
 bool Sources::Renew(const cache::Key& digest) {
@@ -96,10 +100,10 @@ bool Sources::Renew(const cache::Key& digest) {
   return true;
 }
 
-void Sources::DropOldest() {
-  recent_bytes_ -= recent_.front().source.packed.view().size();
-  by_digest_.erase(recent_.front().source.digest);
-  recent_.pop_front();
+void Sources::Drop(std::list<Recent>::iterator recent) {
+  recent_bytes_ -= recent->source.packed.view().size();
+  by_digest_.erase(recent->source.digest);
+  recent_.erase(recent);
 }
 
 }  // namespace ptxd::server

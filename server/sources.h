@@ -55,17 +55,19 @@ class Sources {
   void Add(const Source& source);
   // NOT_FOUND if the client must upload it.
   absl::StatusOr<Source> Find(const cache::Key& digest);
-  // Lets go of the uploads that have not been used lately.
-  void Expire();
+  // Lets go of the uploads that have not been used lately and, if the daemon is idle, of those that
+  // the store took.
+  void Expire(bool idle);
 
  private:
   struct Recent {
     Source source;
     absl::Time used;
+    bool stored;
   };
 
   bool Renew(const cache::Key& digest);
-  void DropOldest();
+  void Drop(std::list<Recent>::iterator recent);
 
   cache::Store& store_;
   absl::Mutex mutex_;

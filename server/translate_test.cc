@@ -5,6 +5,7 @@
 #include <random>
 #include <string>
 
+#include "cache/data_folder.h"
 #include "server/testing/fixture.h"
 
 namespace ptxd::test {
@@ -265,6 +266,18 @@ TEST_F(SmallCacheTest, AnswersWhatIsLargerThanTheCache) {
   const auto warm = rpc_->Warm(digest);
   EXPECT_THAT(warm, FailsWith(grpc::NOT_FOUND, "upload"));
   EXPECT_EQ(warm->kernels(), 0);
+}
+
+TEST_F(SmallCacheTest, KeepsTheFolderUnderTheLimitAndWhatIsInUse) {
+  Start({"--max-cache-size", "2MiB"});
+  const auto script = [](int i) { return "kernel k" + std::to_string(i) + " size=50000"; };
+  for (int i = 0; i < 30; ++i) {
+    ASSERT_GT(Translate(script(i))->data().size(), 50000);
+    ASSERT_TRUE(Translate(script(0))->header().cached()) << i;
+    ASSERT_LE(cache::DiskUsage(daemon_->data_dir()), 2 << 20);
+  }
+  EXPECT_GT(rpc_->Stats().evictions(), 0);
+  EXPECT_FALSE(Translate(script(1))->header().cached());
 }
 
 }  // namespace

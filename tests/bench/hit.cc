@@ -1,13 +1,13 @@
 // A hit beside a bare gRPC server that returns as many bytes from memory, and the idle daemon's
 // memory. A scripted worker makes outputs of the sizes wanted; a hit never reaches a worker.
 #include <grpcpp/grpcpp.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
+#include <format>
+#include <random>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -23,13 +23,18 @@ namespace {
 constexpr size_t kChunkBytes = size_t{1} << 20;
 constexpr int kWorkers = 2;
 
-struct Size {
+struct Case {
   const char* name;
   size_t bytes;
+  // Asked for in turn. With more bytes than the daemon keeps in memory, each is read from its file.
+  int entries;
   int calls;
 };
-constexpr Size kSizes[] = {
-    {"4 KB", 4 << 10, 800}, {"256 KB", 256 << 10, 400}, {"8 MB", 8 << 20, 40}};
+constexpr Case kCases[] = {{"4 KB", 4 << 10, 1, 1500},
+                           {"256 KB", 256 << 10, 1, 500},
+                           {"8 MB", 8 << 20, 1, 40},
+                           {"256 KB, file", 256 << 10, 160, 480},
+                           {"8 MB, file", 8 << 20, 5, 40}};
 
 // As little as gRPC can do: no parsing, no copying and no thread to wake but gRPC's own.
 class BareService
@@ -93,54 +98,67 @@ double TimeCall(Rpc& rpc, const v1::TranslateRequest& request, size_t size) {
       .count();
 }
 
-double Median(std::vector<double> times) {
+double Percentile(std::vector<double> times, int percent) {
   std::ranges::sort(times);
-  return times[times.size() / 2];
+  return times[times.size() * percent / 100];
 }
 
-v1::TranslateRequest RequestOf(Rpc& daemon, const Size& size) {
-  return MakeRequest(daemon.Upload("kernel k size=" + std::to_string(size.bytes)));
+// The sources differ in a comment, so the outputs are equal and each is an entry of its own.
+std::vector<v1::TranslateRequest> RequestsOf(Rpc& daemon, const Case& what) {
+  std::vector<v1::TranslateRequest> requests(what.entries);
+  for (int i = 0; i < what.entries; ++i) {
+    requests[i] = MakeRequest(daemon.Upload(std::format("kernel k size={}\n{}", what.bytes, i)));
+  }
+  return requests;
 }
 
-void Compare(Rpc& daemon, const Size& size, const char* workers) {
-  const v1::TranslateRequest request = RequestOf(daemon, size);
-  const auto hit = daemon.Translate(request);
-  if (!hit->header().cached()) throw std::runtime_error("not a hit");
-  const size_t bytes = hit->data().size();
+void Compare(Rpc& daemon, const Case& what, const char* workers) {
+  const auto requests = RequestsOf(daemon, what);
+  const size_t bytes = daemon.Translate(requests.back())->data().size();
   const Process server({"/proc/self/exe", std::to_string(bytes)});
   Eventually([&] { return !server.out().empty(); });
   Rpc bare(server.out());
+  const uint64_t hits_before = daemon.Stats().hits();
 
-  // In turns, so that both see the same machine.
+  // In pairs of random order, so that both see the same machine.
   std::vector<double> hit_times;
   std::vector<double> bare_times;
-  for (int i = 0; i < size.calls; ++i) {
+  std::mt19937 random(1);
+  for (int i = 0; i < what.calls; ++i) {
+    const v1::TranslateRequest& request = requests[i % requests.size()];
+    const bool bare_first = random() % 2 == 0;
+    if (bare_first) bare_times.push_back(TimeCall(bare, request, bytes));
     hit_times.push_back(TimeCall(daemon, request, bytes));
-    bare_times.push_back(TimeCall(bare, request, bytes));
+    if (!bare_first) bare_times.push_back(TimeCall(bare, request, bytes));
   }
-  std::printf("%-8s %-8s %10.0f %10.0f %7.2fx\n", size.name, workers, Median(hit_times),
-              Median(bare_times), Median(hit_times) / Median(bare_times));
-}
-
-double ResidentMegabytes(pid_t pid) {
-  double total_pages = 0;
-  double resident_pages = 0;
-  std::ifstream("/proc/" + std::to_string(pid) + "/statm") >> total_pages >> resident_pages;
-  return resident_pages * getpagesize() / 1e6;
+  if (daemon.Stats().hits() != hits_before + what.calls) throw std::runtime_error("a call missed");
+  std::printf("%-13s %-7s", what.name, workers);
+  for (const int percent : {50, 10}) {
+    const double hit = Percentile(hit_times, percent);
+    const double baseline = Percentile(bare_times, percent);
+    std::printf(" %9.0f %7.0f %5.2fx", hit, baseline, hit / baseline);
+  }
+  std::printf("\n");
 }
 
 void Run() {
   Daemon daemon({"--listen", "127.0.0.1:0", "--workers", std::to_string(kWorkers), "--worker-path",
                  "server/testing/fake_worker"});
   Rpc rpc(daemon.address());
-  const double at_start = ResidentMegabytes(daemon.process().pid());
-  for (const Size& size : kSizes) rpc.Translate(RequestOf(rpc, size));
+  const double at_start = daemon.process().ResidentMegabytes();
+  for (const Case& what : kCases) {
+    for (const auto& request : RequestsOf(rpc, what)) rpc.Translate(request);
+  }
 
-  std::printf("Median of a call over loopback TCP. The ratio must be at most 2.\n");
-  std::printf("%-8s %-8s %10s %10s %8s\n", "size", "workers", "hit, us", "bare, us", "ratio");
-  for (const Size& size : kSizes) Compare(rpc, size, "idle");
-  std::this_thread::sleep_for(std::chrono::milliseconds(1500));
-  const double after_hits = ResidentMegabytes(daemon.process().pid());
+  std::printf(
+      "Microseconds for a call over loopback TCP. The ratio must be at most 2.\n"
+      "On a loaded machine the median is mostly waiting for a core: read the 10th percentile.\n"
+      "                                       median          10th percentile\n"
+      "size          workers       hit    bare  ratio       hit    bare  ratio\n");
+  for (const Case& what : kCases) Compare(rpc, what, "idle");
+  UploadALibrary(daemon.address());
+  std::this_thread::sleep_for(std::chrono::seconds(3));
+  const double after_work = daemon.process().ResidentMegabytes();
 
   const TempDir gates;
   std::string script;
@@ -156,12 +174,13 @@ void Run() {
       throw std::runtime_error("a worker stayed idle");
     }
   }
-  for (const Size& size : kSizes) Compare(rpc, size, "busy");
+  for (const Case& what : kCases) Compare(rpc, what, "busy");
   endless.TryCancel();
   reader->Finish();
   std::printf(
-      "Idle daemon: %.0f MB at start, %.0f MB after the hits, %.2f of the 150 MB allowed.\n",
-      at_start, after_hits, after_hits / 150);
+      "Idle daemon: %.0f MB at start, %.0f MB after hits and uploads, %.2f of the 150 MB "
+      "allowed.\n",
+      at_start, after_work, after_work / 150);
 }
 
 }  // namespace

@@ -105,6 +105,14 @@ bool Process::IsRunning() {
   return !status_;
 }
 
+double Process::ResidentMegabytes() const {
+  double total_pages = 0;
+  double resident_pages = 0;
+  std::istringstream(ReadFile("/proc/" + std::to_string(pid_) + "/statm")) >> total_pages >>
+      resident_pages;
+  return resident_pages * getpagesize() / 1e6;
+}
+
 void Process::Signal(int signal) {
   if (!status_) kill(pid_, signal);
 }

@@ -60,6 +60,7 @@ class Process {
 
   pid_t pid() const { return pid_; }
   bool IsRunning();
+  double ResidentMegabytes() const;
   void Signal(int signal);
   Outcome Wait();
   // What it has written so far.

@@ -2,6 +2,8 @@
 
 #include <grpcpp/grpcpp.h>
 
+#include <future>
+#include <random>
 #include <stdexcept>
 
 namespace ptxd::test {
@@ -99,6 +101,22 @@ v1::Stats Rpc::Stats() {
   v1::Stats stats;
   Require(stub_->GetStats(&context, {}, &stats));
   return stats;
+}
+
+void UploadALibrary(const std::string& address) {
+  std::string noise(8 << 20, '\0');
+  std::minstd_rand random;
+  for (char& byte : noise) byte = static_cast<char>('0' + random() % 200);
+  std::vector<std::future<void>> clients(4);
+  for (size_t i = 0; i < clients.size(); ++i) {
+    clients[i] = std::async(std::launch::async, [&, i] {
+      Rpc rpc(address);
+      for (size_t size = (i + 1) * 250'000; size < noise.size(); size += 1'000'000) {
+        Require(rpc.GetManifest(rpc.Upload(std::string_view(noise).substr(0, size))).status);
+      }
+    });
+  }
+  for (std::future<void>& client : clients) client.get();
 }
 
 }  // namespace ptxd::test

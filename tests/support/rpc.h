@@ -49,4 +49,7 @@ class Rpc {
   std::unique_ptr<v1::Translator::Stub> stub_;
 };
 
+// Has the daemon read 32 sources of noise, 130 MB in all, from several connections at once.
+void UploadALibrary(const std::string& address);
+
 }  // namespace ptxd::test

@@ -141,6 +141,18 @@ TEST_F(DaemonTest, ABadKernelFailsAlone) {
   EXPECT_THAT(reply->failures(0).diagnostics(0).message(), HasSubstr("frobnicate"));
 }
 
+// Only lowering finds this fault, so the modules have a unit in common whose compile is refused.
+TEST_F(DaemonTest, ARefusedUnitPointsIntoEachCallersOwnFile) {
+  const std::string kernel = Kernel("odd", "vadd.u32.u32.u32 %r, -%r, %r;");
+  for (const int blank_lines : {0, 10}) {
+    const auto reply =
+        rpc_.Translate(MakeRequest(rpc_.Upload(kHeader + std::string(blank_lines, '\n') + kernel)));
+    ASSERT_EQ(reply->failures_size(), 1) << reply.status.error_message();
+    EXPECT_EQ(reply->failures(0).diagnostics(0).line(), 7 + blank_lines);
+  }
+  EXPECT_EQ(rpc_.Stats().compiles(), 2);
+}
+
 TEST_F(DaemonTest, AModuleWithoutKernelsGivesACodeObject) {
   const auto reply = rpc_.Translate(MakeRequest(rpc_.Upload(kHeader)));
   EXPECT_THAT(KernelsOf(reply), testing::IsEmpty());
