@@ -24,7 +24,7 @@ std::string FindProgram(const std::string& name) {
   std::istringstream folders(path != nullptr ? path : "/bin:/usr/bin");
   for (std::string folder; std::getline(folders, folder, ':');) {
     std::string file = (folder.empty() ? "." : folder) + "/" + name;
-    struct stat status{};
+    struct stat status {};
     if (stat(file.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
         access(file.c_str(), X_OK) == 0) {
       return file;
@@ -54,7 +54,10 @@ int RunProgram(const std::string& root, const Settings& settings, const RunOptio
   if (program.empty()) return Refuse("cannot find " + Printable(name) + " on PATH");
 
   setenv("LD_LIBRARY_PATH", Joined(shims, std::getenv("LD_LIBRARY_PATH")).c_str(), 1);
-  if (!settings.server.empty()) setenv("PTXD_SERVER", settings.server.c_str(), 1);
+  std::string servers;
+  for (const std::string& server : settings.servers)
+    servers += (servers.empty() ? "" : ",") + server;
+  if (!servers.empty()) setenv("PTXD_SERVER", servers.c_str(), 1);
   Inspection found = Inspect(program, shims, *capability);
   for (const std::string& shim : found.outranked) {
     if (shim.find(' ') != shim.npos) {
