@@ -24,9 +24,10 @@ class Daemon:
 
     def __enter__(self) -> Self:
         self._folder = tempfile.TemporaryDirectory()
-        self._address = f"unix:{self._folder.name}/socket"
+        self.folder = Path(self._folder.name)
+        self._address = f"unix:{self.folder}/socket"
         command = [f"{TREE}/bin/ptxd", "--listen", self._address, "--workers", str(self._workers)]
-        command += ["--data-dir", f"{self._folder.name}/data", "--worker-idle", "3600"]
+        command += ["--data-dir", f"{self.folder}/data", "--worker-idle", "3600"]
         self._process = subprocess.Popen(command, stdout=subprocess.PIPE)
         assert self._process.stdout is not None
         if not self._process.stdout.readline():

@@ -1,7 +1,6 @@
 """How compile time grows with a kernel's length, and how it shrinks with a second worker."""
 
 import sys
-import tempfile
 from pathlib import Path
 
 from daemon import EXAMPLE, Daemon
@@ -42,9 +41,9 @@ def kernel(step: str, count: int) -> str:
 
 def length() -> None:
     print(f"Seconds for a kernel of {5 * SHORT} instructions and for one of {5 * LONG}")
-    with Daemon(workers=1) as daemon, tempfile.TemporaryDirectory() as folder:
+    with Daemon(workers=1) as daemon:
         daemon.translate(EXAMPLE, TARGETS[0])
-        ptx = Path(folder, "kernel.ptx")
+        ptx = daemon.folder / "kernel.ptx"
         for name, step in SHAPES.items():
             for target in TARGETS:
                 seconds = []
