@@ -24,17 +24,8 @@ constexpr char kVisibleDevices[] = "CUDA_VISIBLE_DEVICES";
 std::atomic<Driver*> started;
 
 CUresult ReadSettings(Driver& driver) {
-  if (const char* setting = Setting("PTXD_WAVE_MODE")) {
-    const std::string_view mode = setting;
-    if (mode == "paired") {
-      driver.wave_mode = PTXD_WAVE_MODE_PAIRED;
-    } else if (mode == "sparse") {
-      driver.wave_mode = PTXD_WAVE_MODE_SPARSE;
-    } else if (mode != "auto") {
-      return Fail(CUDA_ERROR_INVALID_VALUE, "PTXD_WAVE_MODE is '%s'. Use auto, paired or sparse",
-                  Printable(mode).c_str());
-    }
-  }
+  uint32_t wave_mode;
+  PTXD_TRY(ReadWaveMode(&wave_mode));
   if (const char* setting = Setting("PTXD_COMPILE_AHEAD")) {
     const std::string_view value = setting;
     if (value != "0" && value != "1") {
@@ -164,6 +155,16 @@ CUresult Initialized() {
 }
 
 Driver& driver() { return *started.load(std::memory_order_acquire); }
+
+CUresult ReadWaveMode(uint32_t* mode) {
+  const char* setting = Setting("PTXD_WAVE_MODE");
+  const std::string_view name = setting != nullptr ? setting : "auto";
+  if (name == "auto") return Put(mode, PTXD_WAVE_MODE_AUTO);
+  if (name == "paired") return Put(mode, PTXD_WAVE_MODE_PAIRED);
+  if (name == "sparse") return Put(mode, PTXD_WAVE_MODE_SPARSE);
+  return Fail(CUDA_ERROR_INVALID_VALUE, "PTXD_WAVE_MODE is '%s'. Use auto, paired or sparse",
+              Printable(name).c_str());
+}
 
 CUresult FindDevice(CUdevice ordinal, Device** device) {
   PTXD_TRY(Initialized());

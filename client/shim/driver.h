@@ -64,7 +64,6 @@ class Device {
 struct Driver {
   std::deque<Device> devices;
   ptxd_client* client = nullptr;
-  uint32_t wave_mode = PTXD_WAVE_MODE_AUTO;
   // 86 for compute capability 8.6.
   uint32_t capability = 0;
   bool compile_ahead = true;
@@ -74,6 +73,9 @@ struct Driver {
 CUresult Initialized();
 // Only after that.
 Driver& driver();
+
+// PTXD_WAVE_MODE as it is now: a program may set it anew for each module.
+CUresult ReadWaveMode(uint32_t* mode);
 
 CUresult FindDevice(CUdevice ordinal, Device** device);
 

@@ -40,7 +40,7 @@ CUresult CheckBlock(const Function& function, const CUlaunchConfig& c) {
               "kernel '%s' cannot have a block of %u threads: wave mode 'sparse' allows %u. Use a "
               "smaller block, or %s",
               info.name, x * y * z, info.max_threads,
-              driver().wave_mode == PTXD_WAVE_MODE_SPARSE
+              function.module.source->wave_mode() == PTXD_WAVE_MODE_SPARSE
                   ? "set PTXD_WAVE_MODE=auto"
                   : "set PTXD_WAVE_MODE=paired if its warps never wait for each other");
 }

@@ -39,6 +39,7 @@ CUresult Find(const std::unordered_map<std::string_view, size_t>& indices, const
 CUresult Source::Open(const Image& image, JitLog& log, std::shared_ptr<const Source>* source) {
   const auto start = std::chrono::steady_clock::now();
   auto opened = std::make_shared<Source>();
+  PTXD_TRY(ReadWaveMode(&opened->wave_mode_));
   PTXD_TRY(ExtractPtx(image, log, &opened->ptx_));
   const std::string name = NameOf(image);
   const ptxd_module_options options{
@@ -75,7 +76,7 @@ CUresult Source::CheckKernel(size_t index) const {
 CUresult Source::Translate(const char* target, const char* kernel, CodeObject* object) const {
   ptxd_translate_options options{.struct_size = sizeof options,
                                  .target = target,
-                                 .wave_mode = driver().wave_mode,
+                                 .wave_mode = wave_mode_,
                                  .linkage = PTXD_LINKAGE_RESIDENT};
   if (kernel != nullptr) {
     options.kernels = &kernel;

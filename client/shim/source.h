@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -26,6 +27,7 @@ class Source {
   // Copies the PTX and fetches its manifest. Compiles nothing.
   static CUresult Open(const Image& image, JitLog& log, std::shared_ptr<const Source>* source);
 
+  uint32_t wave_mode() const { return wave_mode_; }
   const ptxd_manifest& manifest() const { return *manifest_; }
   std::span<const ptxd_manifest_kernel* const> kernels() const {
     return {manifest_->kernels, manifest_->kernel_count};
@@ -46,6 +48,7 @@ class Source {
 
  private:
   std::string ptx_;
+  uint32_t wave_mode_ = PTXD_WAVE_MODE_AUTO;
   std::unique_ptr<ptxd_module, SdkDeleter> module_;
   const ptxd_manifest* manifest_ = nullptr;
   std::unordered_map<std::string_view, size_t> kernels_, variables_;
