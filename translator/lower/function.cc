@@ -173,7 +173,7 @@ void DefineFunction(UnitContext& unit, const ptx::Function& function) {
     DefineDeviceFunction(e, code);
   }
   e.Finish();
-  FinishFloatCode(code);
+  FinishFloatCode(code, unit.flushes_f32);
   FinishMatrixCode(e, code);
   SharePointers(code);
 }

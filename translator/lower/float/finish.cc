@@ -30,15 +30,13 @@ bool IsMultiplyOrAdd(const Value* value) {
 }
 
 // Whether the hardware reads a denormal as zero here. If LLVM folds the user away, as it does
-// x * 1.0, the flush of that user's result is still there.
+// x * 1.0, the flush of that user's result is still there. A reciprocal is not among them, because
+// LLVM folds that of a denormal without regard to the mode.
 bool FlushesItsInputs(const llvm::User* user) {
   switch (IntrinsicOf(user)) {
     case llvm::Intrinsic::canonicalize:
-    case llvm::Intrinsic::minnum:
-    case llvm::Intrinsic::maxnum:
     case llvm::Intrinsic::fptosi_sat:
     case llvm::Intrinsic::fptoui_sat:
-    case llvm::Intrinsic::amdgcn_rcp:
     case llvm::Intrinsic::amdgcn_rsq:
     case llvm::Intrinsic::amdgcn_sqrt:
     case llvm::Intrinsic::amdgcn_log:
@@ -106,7 +104,9 @@ void KeepRoundingsApart(llvm::Function& function) {
 
 }  // namespace
 
-void FinishFloatCode(llvm::Function& function) {
+void FinishFloatCode(llvm::Function& function, bool flushes_f32) {
+  // Folding goes by this.
+  if (flushes_f32) function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
   Simplify(function);
   DropNeedlessFlushes(function);
   KeepRoundingsApart(function);

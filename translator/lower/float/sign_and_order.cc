@@ -22,6 +22,8 @@ void LowerExtreme(Emitter& e, const ptx::Instruction& in, llvm::Intrinsic::ID ch
     if (!operand.is_present()) continue;
     sources.push_back(ReadFloat(e, operand, ftz));
     Value* value = by_magnitude ? FloatAbs(e, sources.back()) : sources.back();
+    // A signaling NaN would win. LLVM 19 quiets it, but not when it joins two steps into v_min3.
+    value = e.CreateUnaryIntrinsic(llvm::Intrinsic::canonicalize, value);
     result = result ? e.CreateBinaryIntrinsic(choose, result, value) : value;
   }
   if (ftz) result = FlushDenormal(e, result);
