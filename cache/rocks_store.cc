@@ -98,7 +98,7 @@ class RocksStore final : public Store {
     const absl::MutexLock lock(open_mutex_);
     index_.Clear();
     segments_.reset();
-    const absl::Status status = absl::IsDataLoss(cause) ? cause : Load();
+    absl::Status status = absl::IsDataLoss(cause) ? cause : Load();
     if (!absl::IsDataLoss(status)) return status;
     LOG(WARNING) << "the cache is damaged and starts empty: " << status.message();
     std::error_code ignored;
