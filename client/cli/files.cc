@@ -35,28 +35,10 @@ void Walk(const fs::path& folder, std::vector<Input>& found) {
   if (error) found.push_back({.path = folder, .problem = "cannot read it: " + error.message()});
 }
 
-bool WriteAll(int fd, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
-    if (count < 0) return false;
-    bytes.remove_prefix(count);
-  }
-  return true;
-}
-
 // Zero or an errno.
-int WriteFile(const fs::path& path, int flags, std::string_view bytes) {
-  Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666));
-  return file && WriteAll(file.get(), bytes) && close(file.Release()) == 0 ? 0 : errno;
-}
-
-int Replace(const fs::path& path, std::string_view bytes) {
-  const fs::path temporary =
-      path.parent_path() / std::format(".ptxctl-{:x}", std::random_device()());
-  int failure = WriteFile(temporary, O_EXCL | O_DSYNC, bytes);
-  if (failure == 0 && rename(temporary.c_str(), path.c_str()) < 0) failure = errno;
-  if (failure != 0 && failure != EEXIST) unlink(temporary.c_str());
-  return failure;
+int WriteThrough(const std::string& path, std::string_view bytes) {
+  Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  return file && WriteAll(file.get(), bytes) == 0 && close(file.Release()) == 0 ? 0 : errno;
 }
 
 }  // namespace
@@ -119,11 +101,11 @@ std::optional<Error> WriteOutput(const std::string& path, std::string_view bytes
   const fs::file_status status = fs::symlink_status(path, ignored);
   int failure = 0;
   if (path == "-") {
-    failure = WriteAll(STDOUT_FILENO, bytes) ? 0 : errno;
+    failure = WriteAll(STDOUT_FILENO, bytes);
   } else if (fs::exists(status) && !fs::is_regular_file(status)) {
-    failure = WriteFile(path, O_TRUNC, bytes);
+    failure = WriteThrough(path, bytes);
   } else {
-    failure = Replace(path, bytes);
+    failure = ReplaceFile(path, bytes, O_DSYNC);
   }
   if (failure == 0) return std::nullopt;
   return SystemError(ErrorKind::kInternal, "cannot write", path, failure);

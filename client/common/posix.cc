@@ -1,9 +1,15 @@
 #include "client/common/posix.h"
 
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <chrono>
 #include <climits>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -19,6 +25,56 @@ Error SystemError(ErrorKind kind, std::string_view action, std::string_view subj
   char buffer[128];
   return {kind, std::string(action) + " " + Printable(subject) + ": " +
                     strerror_r(number, buffer, sizeof buffer)};
+}
+
+bool MayGrowTo(uint64_t size) {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) < 0 || size <= limit.rlim_cur;
+}
+
+Fd OpenToAppend(const std::string& path) {
+  return Fd(open(path.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
+}
+
+int WriteAll(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+    if (count < 0) return errno;
+    bytes.remove_prefix(count);
+  }
+  return 0;
+}
+
+int Append(const Fd& file, std::string_view bytes) {
+  struct stat status {};
+  if (fstat(file.get(), &status) < 0) return errno;
+  return MayGrowTo(status.st_size + bytes.size()) ? WriteAll(file.get(), bytes) : EFBIG;
+}
+
+int ReplaceFile(const std::string& path, std::string_view bytes, int flags) {
+  if (!MayGrowTo(bytes.size())) return EFBIG;
+  std::string temporary;
+  Fd file;
+  // A process id would not do for a name: containers share folders, and have the same ids.
+  for (auto number = std::chrono::steady_clock::now().time_since_epoch().count(); !file; ++number) {
+    temporary = path.substr(0, path.rfind('/') + 1) + ".ptxd-" + std::to_string(number);
+    const int fd = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC | flags, 0666);
+    if (fd < 0 && errno != EEXIST) return errno;
+    file = Fd(fd);
+  }
+  int failure = WriteAll(file.get(), bytes);
+  if (failure == 0 && (close(file.Release()) < 0 || rename(temporary.c_str(), path.c_str()) < 0)) {
+    failure = errno;
+  }
+  if (failure != 0) unlink(temporary.c_str());
+  return failure;
+}
+
+int MakeFolders(const std::string& path) {
+  for (size_t end = 0; (end = path.find('/', end + 1)) != std::string::npos;) {
+    if (mkdir(path.substr(0, end).c_str(), 0777) < 0 && errno != EEXIST) return errno;
+  }
+  return 0;
 }
 
 std::string InstallRoot(const char* file, int depth) {

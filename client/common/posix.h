@@ -1,6 +1,7 @@
 // Descriptors, paths and errno.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -31,6 +32,21 @@ class Fd {
 
 // "ACTION SUBJECT: the meaning of the errno".
 Error SystemError(ErrorKind kind, std::string_view action, std::string_view subject, int number);
+
+// Whether a file of this size is within RLIMIT_FSIZE. Past it, a write raises SIGXFSZ.
+bool MayGrowTo(uint64_t size);
+
+// For reading too. Makes the file if need be.
+Fd OpenToAppend(const std::string& path);
+
+// These give zero or an errno.
+int WriteAll(int fd, std::string_view bytes);
+// Leaves out all of it rather than pass RLIMIT_FSIZE.
+int Append(const Fd& file, std::string_view bytes);
+// The file appears whole or not at all. `flags` are added to those of `open`.
+int ReplaceFile(const std::string& path, std::string_view bytes, int flags = 0);
+// Makes every folder up to the path's last slash.
+int MakeFolders(const std::string& path);
 
 // The top of the installed tree, given a file `depth` folders below it. Follows links. Empty if the
 // file is gone.

@@ -1,6 +1,7 @@
 // What a client asks of a daemon, free of gRPC and Protobuf. proto/*.proto explain the fields.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -15,6 +16,9 @@ namespace ptxd::client {
 // The daemon's limit too.
 inline constexpr size_t kMaxSourceBytes = size_t{512} << 20;
 inline constexpr std::string_view kSourceTooLarge = "the PTX is larger than the limit of 512 MiB";
+
+// By their numbers.
+inline constexpr std::array<std::string_view, 3> kWaveModes = {"auto", "paired", "sparse"};
 
 struct Diagnostic {
   uint32_t line = 0;

@@ -34,6 +34,7 @@ cc_binary(
     visibility = ["//:__pkg__"],
     deps = [
         ":header",
+        "//client/cache",
         "//client/common",
         "//proto:object_info",
         "//proto:target",

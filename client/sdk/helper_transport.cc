@@ -12,6 +12,7 @@
 
 #include "client/common/diagnostics.h"
 #include "client/common/spawn.h"
+#include "client/common/text.h"
 
 namespace ptxd::client {
 namespace {
@@ -87,11 +88,17 @@ template <typename T>
 Result<T> HelperTransport::Ask(const Call& call, const Source& source) {
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const Result<Fd> stream = OpenStream();
-    if (!stream.ok()) return stream.error();
+    if (!stream.ok()) return Unavailable(stream.error().message);
     if (auto result = Converse<T>(stream->get(), call, source)) return *std::move(result);
   }
-  return Error{ErrorKind::kUnavailable,
-               Printable(program_) + " keeps ending without an answer. Run it to see why"};
+  return Unavailable(Printable(program_) + " keeps ending without an answer. Run it to see why");
+}
+
+Error HelperTransport::Unavailable(const std::string& reason) const {
+  const std::string daemon = settings_.servers.empty()
+                                 ? "the private daemon"
+                                 : "a daemon at " + Printable(Join(settings_.servers, ","));
+  return {ErrorKind::kUnavailable, "cannot reach " + daemon + ": " + reason};
 }
 
 Result<Fd> HelperTransport::OpenStream() {

@@ -29,6 +29,7 @@ class HelperTransport : public Transport {
  private:
   template <typename T>
   Result<T> Ask(const Call& call, const Source& source);
+  Error Unavailable(const std::string& reason) const;
   Result<Fd> OpenStream();
   std::optional<Error> Start();
   void ForgetStolenControl();

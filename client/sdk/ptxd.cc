@@ -1,6 +1,7 @@
 #include "client/sdk/ptxd.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <memory>
 #include <optional>
@@ -8,6 +9,9 @@
 #include <string>
 #include <utility>
 
+#include "client/cache/caching_transport.h"
+#include "client/cache/failover_transport.h"
+#include "client/cache/record.h"
 #include "client/common/diagnostics.h"
 #include "client/common/posix.h"
 #include "client/common/settings.h"
@@ -29,14 +33,30 @@ struct ptxd_module : ptxd::client::Module {
 namespace ptxd::client {
 namespace {
 
-std::string FindHelper() {
+std::string FindRoot() {
   Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&FindHelper), &library);
-  return InstallRoot(library.dli_fname, 1) + "/libexec/ptxd/ptxd-transport";
+  dladdr(reinterpret_cast<void*>(&FindRoot), &library);
+  return InstallRoot(library.dli_fname, 1);
 }
 
 // Found at load time, while a relative path to this library still holds. Never destroyed.
-const std::string& kHelper = *new std::string(FindHelper());
+const std::string& kRoot = *new std::string(FindRoot());
+
+std::unique_ptr<Transport> MakeTransport(const Settings& settings) {
+  const std::string helper = kRoot + "/libexec/ptxd/ptxd-transport";
+  std::unique_ptr<Transport> spare;
+  if (!settings.servers.empty() && settings.fallback &&
+      access((kRoot + "/bin/ptxd").c_str(), X_OK) == 0) {
+    Settings unnamed = settings;
+    unnamed.servers.clear();
+    spare = std::make_unique<HelperTransport>(helper, std::move(unnamed));
+  }
+  auto daemons = std::make_unique<FailoverTransport>(
+      std::make_unique<HelperTransport>(helper, settings), std::move(spare));
+  auto cached = std::make_unique<CachingTransport>(std::move(daemons), settings);
+  if (settings.record.empty()) return cached;
+  return std::make_unique<RecordingTransport>(std::move(cached), settings.record);
+}
 
 Error Invalid(std::string message) { return {ErrorKind::kInvalidArgument, std::move(message)}; }
 
@@ -72,7 +92,7 @@ std::optional<Error> CreateClient(const ptxd_client_options* given, ptxd_client*
   if (!options.ok()) return options.error();
   const auto settings = ResolveSettings(Or(options->server, ""), Or(options->cache_dir, ""));
   if (!settings.ok()) return settings.error();
-  *client = new ptxd_client{std::make_shared<HelperTransport>(kHelper, *settings)};
+  *client = new ptxd_client{MakeTransport(*settings)};
   return std::nullopt;
 }
 

@@ -25,7 +25,7 @@ typedef enum ptxd_status {
   PTXD_ERROR_REFUSED = 1,
   /* The call is wrong: a null pointer, an unknown target, a malformed address. */
   PTXD_ERROR_INVALID_ARGUMENT = 2,
-  /* No daemon answered. A later call tries again. */
+  /* No daemon answered, and the local cache lacks it. A later call tries again. */
   PTXD_ERROR_UNAVAILABLE = 3,
   PTXD_ERROR_OUT_OF_MEMORY = 4,
   /* The input may not be at fault: a compiler crashed or passed a limit, say. */
@@ -42,10 +42,11 @@ typedef struct ptxd_client ptxd_client;
 
 typedef struct ptxd_client_options {
   size_t struct_size;
-  /* "HOST:PORT" or "unix:PATH". Default: $PTXD_SERVER, or else the user's private daemon, which is
-   * started when needed. */
+  /* "HOST:PORT" or "unix:PATH", or several with commas between. Default: $PTXD_SERVER, or else
+   * the user's private daemon, which is started when needed. */
   const char* server;
-  /* Default: $PTXD_CACHE_DIR, $XDG_CACHE_HOME/ptxd or ~/.cache/ptxd. */
+  /* For the local cache and the private daemon. Default: $PTXD_CACHE_DIR, $XDG_CACHE_HOME/ptxd or
+   * ~/.cache/ptxd. */
   const char* cache_dir;
 } ptxd_client_options;
 
@@ -104,7 +105,7 @@ typedef struct ptxd_manifest {
   uint32_t sm_version;
 } ptxd_manifest;
 
-/* Generates no code, and asks the daemon only once. An error that fails the whole module, such as
+/* Generates no code, and is fetched only once. An error that fails the whole module, such as
  * one of syntax, gives PTXD_ERROR_REFUSED. The manifest belongs to the module. */
 ptxd_status ptxd_module_get_manifest(ptxd_module* module, const ptxd_manifest** manifest);
 

@@ -40,11 +40,15 @@ std::vector<pid_t> CacheFolder::daemons() const {
 
 std::vector<pid_t> CacheFolder::helpers() const { return FindProcesses("/ptxd-transport", path_); }
 
-ClientPtr MakeClient(const std::string& server, const CacheFolder& cache) {
+ClientPtr MakeClient(const std::string& server, const CacheFolder& cache,
+                     const Environment& settings) {
   unsetenv("PTXD_SERVER");
+  for (const auto& [name, value] : settings) setenv(name.c_str(), value.c_str(), 1);
   const ptxd_client_options options{sizeof options, server.c_str(), cache.path().c_str()};
   ptxd_client* client = nullptr;
-  if (ptxd_client_create(&options, &client) != PTXD_OK) throw std::runtime_error(ptxd_last_error());
+  const ptxd_status status = ptxd_client_create(&options, &client);
+  for (const auto& [name, value] : settings) unsetenv(name.c_str());
+  if (status != PTXD_OK) throw std::runtime_error(ptxd_last_error());
   return {client, ptxd_client_destroy};
 }
 

@@ -61,8 +61,11 @@ using ClientPtr = std::unique_ptr<ptxd_client, decltype(&ptxd_client_destroy)>;
 using ModulePtr = std::unique_ptr<ptxd_module, decltype(&ptxd_module_destroy)>;
 using ObjectPtr = std::unique_ptr<ptxd_object, decltype(&ptxd_object_destroy)>;
 
-// These two throw on failure. The module is named "test.ptx".
-ClientPtr MakeClient(const std::string& server, const CacheFolder& cache);
+// These two throw on failure. The module is named "test.ptx". By default the client has no local
+// cache and no fallback, so that every request reaches `server`.
+ClientPtr MakeClient(const std::string& server, const CacheFolder& cache,
+                     const Environment& settings = {{"PTXD_CACHE_SIZE", "0"},
+                                                    {"PTXD_FALLBACK", "off"}});
 ModulePtr MakeModule(const ClientPtr& client, std::string_view ptx);
 
 struct Translated {

@@ -1,0 +1,321 @@
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <random>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "client/cache/caching_transport.h"
+#include "client/cache/failover_transport.h"
+#include "client/cache/record.h"
+#include "client/cache/sample.h"
+#include "client/common/sha256.h"
+#include "client/common/text.h"
+#include "tests/support/process.h"
+
+namespace ptxd::client {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+TEST(Format, IsThatOfVersion1) {
+  EXPECT_EQ(Crc32c("123456789"), 0xe3069283);
+  EXPECT_EQ(ToHex(Sha256(EncodeBundle(SampleEntries()))),
+            "990352a35981c2b7ff6fd32d5f1641ede2ff50cb301267855a4956169dcf53b5")
+      << "stored entries and bundles would be misread: give both a new version";
+}
+
+TEST(Format, KeysDifferExactlyWhereAnswersMay) {
+  const auto key = [](const TranslateRequest& request) { return EntryKey("digest", request); };
+  EXPECT_EQ(key({"gfx1100", {"b", "a", "b"}, 2}), key({"gfx1100", {"a", "b"}}));
+  EXPECT_EQ(key({"gfx90a", {"a"}, 0, 2}), key({"gfx90a", {}, 0, 2}));
+  const std::set<std::string> distinct = {key({}),
+                                          key({"gfx90a"}),
+                                          key({"gfx942"}),
+                                          key({"gfx90a", {"a", "b"}}),
+                                          key({"gfx90a", {"ab"}}),
+                                          key({"gfx90a", {}, 1}),
+                                          key({"gfx90a", {}, 0, 1}),
+                                          key({"gfx90a", {}, 0, 0, 1}),
+                                          EntryKey("other", {})};
+  EXPECT_EQ(distinct.size(), 9U);
+}
+
+TEST(Bundle, GivesTheRightEntryOrNoneHoweverItIsDamaged) {
+  const auto entries = SampleEntries();
+  const std::string sound = EncodeBundle(entries);
+  const auto count_right = [&](const std::string& bytes) {
+    const Result<Bundle> bundle = Bundle::Parse(bytes);
+    size_t right = 0;
+    for (const auto& [key, entry] : entries) {
+      const std::string read = bundle.ok() ? Reencode(key, bundle->Find(key).value_or("")) : "";
+      EXPECT_TRUE(read.empty() || read == entry);
+      right += !read.empty();
+    }
+    return right;
+  };
+  EXPECT_EQ(count_right(sound), entries.size());
+  EXPECT_FALSE(Bundle::Parse(sound)->Find(std::string(kKeyBytes, '\xff')));
+  for (size_t size = 0; size < sound.size(); ++size)
+    EXPECT_EQ(count_right(sound.substr(0, size)), 0U);
+  std::mt19937 random(1);
+  for (int round = 0; round < 20000; ++round) {
+    std::string bytes = sound;
+    for (int flips = 1 + random() % 4; flips > 0; --flips)
+      bytes[random() % bytes.size()] = random();
+    EXPECT_EQ(count_right(bytes) == entries.size(), bytes == sound);
+  }
+  std::string later = sound;
+  later[8] = 2;
+  EXPECT_THAT(Bundle::Parse(later).error().message, HasSubstr("format 2"));
+}
+
+uint64_t DiskUsed(const fs::path& folder) {
+  uint64_t bytes = 0;
+  for (const auto& file : fs::directory_iterator(folder))
+    bytes += (file.file_size() + 4095) / 4096 * 4096;
+  return bytes;
+}
+
+TEST(DiskCache, ManyProcessesShareItWithinItsLimit) {
+  const test::TempDir folder;
+  const DiskCache cache(folder / "new/cache", 1 << 20);
+  const auto entry_of = [](unsigned key) {
+    return std::string(1 + key * 97, static_cast<char>(key));
+  };
+  std::vector<pid_t> children;
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    if (children.emplace_back(fork()) != 0) continue;
+    std::mt19937 random(seed);
+    for (int i = 0; i < 400; ++i) {
+      const unsigned key = random() % 300;
+      const auto found = cache.Get(std::to_string(key));
+      if (found ? found->entry != entry_of(key)
+                : cache.Put(std::to_string(key), entry_of(key)).has_value()) {
+        _exit(1);
+      }
+    }
+    _exit(0);
+  }
+  for (const pid_t child : children) {
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+  EXPECT_THAT(DiskUsed(folder / "new/cache/local"),
+              testing::AllOf(testing::Gt(512U << 10), testing::Le(1U << 20)));
+}
+
+TEST(DiskCache, EvictsTheLeastRecentlyUsedEvenWithoutItsLedger) {
+  const test::TempDir folder;
+  const DiskCache cache(folder.path(), 256 << 10);
+  const std::string entry(80 << 10, 'x');
+  const auto backdate = [&](const char* key, time_t seconds) {
+    const timespec times[] = {{time(nullptr) - seconds}, {time(nullptr) - seconds}};
+    utimensat(AT_FDCWD, (folder / ("local/" + ToHex(key))).c_str(), times, 0);
+  };
+  for (const char* key : {"a", "b"}) ASSERT_FALSE(cache.Put(key, entry));
+  backdate("a", 2000);
+  backdate("b", 1000);
+  EXPECT_GE(cache.Get("a")->age, 2000s);
+  fs::remove(folder / "local/ledger");
+  ASSERT_FALSE(cache.Put("c", entry));
+  EXPECT_TRUE(cache.Get("a") && !cache.Get("b") && cache.Get("c"));
+  EXPECT_THAT(cache.Put("d", entry + entry)->message, HasSubstr("PTXD_CACHE_SIZE"));
+}
+
+// Answers with its fingerprint, and writes down what it is asked.
+struct Script {
+  std::string fingerprint = "one";
+  std::optional<ErrorKind> failure;
+  std::string calls;
+};
+
+class ScriptedDaemon : public Transport {
+ public:
+  explicit ScriptedDaemon(Script& script) : script_(script) {}
+
+  Result<Manifest> GetManifest(const Source&) override {
+    return Answer('m', Manifest{script_.fingerprint});
+  }
+  Result<Translation> Translate(const Source&, const TranslateRequest&) override {
+    return Answer('t',
+                  Translation{.fingerprint = script_.fingerprint, .data = script_.fingerprint});
+  }
+  Result<std::string> Revalidate(const Source&, const TranslateRequest&) override {
+    return Answer('r', script_.fingerprint);
+  }
+
+ private:
+  template <typename T>
+  Result<T> Answer(char call, T value) {
+    script_.calls += call;
+    if (script_.failure) return Error{*script_.failure, script_.fingerprint + " failed"};
+    return value;
+  }
+
+  Script& script_;
+};
+
+class TransportTest : public testing::Test {
+ protected:
+  // One process, which asks for each letter as a kernel. Gives the answers, then the daemon's
+  // calls.
+  std::string Run(std::string_view kernels) {
+    auto failover = std::make_unique<FailoverTransport>(
+        std::make_unique<ScriptedDaemon>(daemon_),
+        has_spare_ ? std::make_unique<ScriptedDaemon>(spare_) : nullptr, pause_);
+    CachingTransport transport(std::move(failover), settings_);
+    testing::internal::CaptureStderr();
+    std::string answers;
+    for (const char kernel : kernels) {
+      const auto result = transport.Translate(source_, {"gfx90a", {{kernel}}});
+      answers += (result.ok() ? result->data : result.error().message) + " ";
+    }
+    warnings_ = testing::internal::GetCapturedStderr();
+    return answers + std::exchange(daemon_.calls, "");
+  }
+
+  std::string Key(const char* kernel) const {
+    return EntryKey(source_.digest, {"gfx90a", {kernel}});
+  }
+  std::string Path(const char* kernel) const { return folder_ / ("local/" + ToHex(Key(kernel))); }
+  void SetAge(const char* kernel, std::chrono::seconds age) const {
+    fs::last_write_time(Path(kernel), fs::file_time_type::clock::now() - age);
+  }
+
+  test::TempDir folder_;
+  const Source source_{Sha256("text"), [] { return std::string_view("text"); }};
+  Settings settings_{.servers = {"named:1"}, .cache_dir = folder_.path()};
+  Script daemon_, spare_{"spare"};
+  bool has_spare_ = false;
+  std::chrono::seconds pause_ = 1h;
+  std::string warnings_;
+};
+
+TEST_F(TransportTest, AnOldEntryIsCheckedAndThenYoungAgain) {
+  EXPECT_EQ(Run("aa"), "one one t");
+  SetAge("a", 50min);
+  EXPECT_EQ(Run("a"), "one ");
+  for (const auto age : {2h, -2h}) {
+    SetAge("a", age);
+    EXPECT_EQ(Run("aa"), "one one r");
+  }
+  EXPECT_EQ(warnings_, "");
+}
+
+TEST_F(TransportTest, AnUpgradeReplacesOldEntriesAndYoungOnesOnceItIsKnown) {
+  Run("abc");
+  daemon_.fingerprint = "two";
+  SetAge("a", 2h);
+  EXPECT_EQ(Run("bab"), "one two two rtrt");
+  EXPECT_EQ(Run("dc"), "two two trt");
+  EXPECT_EQ(Run("abcd"), "two two two two ");
+}
+
+TEST_F(TransportTest, AStaleEntryIsServedOnlyWhileNoDaemonAnswers) {
+  Run("abc");
+  settings_.max_age = 0s;
+  daemon_.failure = ErrorKind::kUnavailable;
+  EXPECT_EQ(Run("abcd"), "one one one one failed rt");
+  EXPECT_EQ(warnings_, "ptxd: warning: one failed. Using the code that is cached here\n");
+  pause_ = 0s;
+  EXPECT_EQ(Run("ab"), "one one rr");
+  daemon_.failure = ErrorKind::kInternal;
+  EXPECT_EQ(Run("a"), "one failed rt");
+}
+
+TEST_F(TransportTest, TheSpareStandsInUntilTheDaemonIsBack) {
+  has_spare_ = true;
+  Run("a");
+  daemon_.failure = ErrorKind::kUnavailable;
+  EXPECT_EQ(Run("bca"), "spare spare one t");
+  EXPECT_THAT(warnings_, HasSubstr("one failed. Using the private daemon"));
+  spare_.failure = ErrorKind::kUnavailable;
+  EXPECT_EQ(Run("de"), "one failed; spare failed one failed tt");
+  daemon_.failure.reset();
+  SetAge("b", 2h);
+  EXPECT_EQ(Run("b"), "one rt");
+}
+
+TEST_F(TransportTest, ADamagedEntryIsFetchedAgain) {
+  Run("abc");
+  test::WriteFile(Path("a"), test::ReadFile(Path("a")).replace(0, 1, "O"));
+  fs::resize_file(Path("b"), 5);
+  fs::copy_file(Path("c"), Path("d"));
+  EXPECT_EQ(Run("abd"), "one one one ttt");
+  EXPECT_EQ(Run("abd"), "one one one ");
+}
+
+TEST_F(TransportTest, ACacheThatIsFullOrUnwritableIsOneWarning) {
+  daemon_.fingerprint.assign(600, 'x');
+  rlimit before{};
+  getrlimit(RLIMIT_FSIZE, &before);
+  const rlimit small{1000, before.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &small);
+  const std::string answers = Run("aa");
+  setrlimit(RLIMIT_FSIZE, &before);
+  EXPECT_THAT(answers, testing::EndsWith("x tt"));
+  EXPECT_THAT(warnings_, testing::MatchesRegex("ptxd: warning: cannot write to the local[^\n]*\n"));
+
+  test::WriteFile(settings_.cache_dir = folder_ / "file", "");
+  EXPECT_THAT(Run("aa"), testing::EndsWith("x tt"));
+  EXPECT_THAT(warnings_, HasSubstr("Not a directory"));
+  settings_.cache_size = 0;
+  EXPECT_THAT(Run("aa"), testing::EndsWith("x tt"));
+  EXPECT_EQ(warnings_, "");
+}
+
+TEST_F(TransportTest, ABundleIsCheckedOnlyWithANamedServer) {
+  const Translation old{.fingerprint = "one", .data = "bundled"};
+  test::WriteFile(folder_ / "bundle", EncodeBundle({{Key("a"), EncodeEntry(Key("a"), old)},
+                                                    {Key("b"), EncodeEntry(Key("b"), old)},
+                                                    {Key("c"), "damaged"}}));
+  settings_.bundles = {folder_ / "bundle"};
+  EXPECT_EQ(Run("aac"), "bundled bundled one rt");
+  EXPECT_THAT(warnings_, HasSubstr("damaged entry"));
+  daemon_.fingerprint = "two";
+  EXPECT_EQ(Run("b"), "two rt");
+  settings_.servers.clear();
+  settings_.max_age = 0s;
+  EXPECT_EQ(Run("ab"), "bundled bundled ");
+}
+
+TEST_F(TransportTest, ARecordHasEachRequestOnceAndItsSource) {
+  const std::string list = folder_ / "used";
+  for (int run = 0; run < 2; ++run) {
+    RecordingTransport recorder(std::make_unique<ScriptedDaemon>(daemon_), list);
+    EXPECT_TRUE(recorder.GetManifest(source_).ok());
+    for (const char* kernel : {"ab", "a", "not\na name"}) {
+      EXPECT_TRUE(recorder.Translate(source_, {"gfx90a", {kernel}, 2, 1}).ok());
+    }
+  }
+  const std::string text = test::ReadFile(list);
+  const auto lines = ParseRecord(text);
+  ASSERT_EQ(lines->size(), 3U) << text;
+  EXPECT_FALSE((*lines)[0].request);
+  EXPECT_THAT(text, testing::EndsWith(ToHex(source_.digest) + " importing sparse a\n"));
+  EXPECT_THAT((*lines)[2].request->kernels, testing::ElementsAre("a"));
+  EXPECT_EQ((*lines)[2].request->wave_mode, 2U);
+  EXPECT_EQ(test::ReadFile(RecordedSourcePath(list, (*lines)[2].digest)), "text");
+  EXPECT_THAT(ParseRecord(text + "\nabc module\n").error().message, testing::StartsWith("line 6 "));
+  EXPECT_FALSE(ParseRecord("# ptxd-record 2\n").ok());
+
+  test::WriteFile(list, "precious");
+  EXPECT_TRUE(RecordingTransport(std::make_unique<ScriptedDaemon>(daemon_), list)
+                  .GetManifest(source_)
+                  .ok());
+  EXPECT_EQ(test::ReadFile(list), "precious");
+}
+
+}  // namespace
+}  // namespace ptxd::client
