@@ -18,13 +18,12 @@ processes() {
     fi
   done
 }
-clean_up() {
+stop_processes() {
   local pid
   for pid in $(processes); do kill -KILL "$pid" 2>/dev/null || true; done
   while [[ -n $(processes) ]]; do sleep 0.1; done
-  rm -rf "$scratch"
 }
-trap clean_up EXIT
+trap 'stop_processes; rm -rf "$scratch"' EXIT
 fail() {
   echo "dist_check: $*" >&2
   exit 1
@@ -59,12 +58,20 @@ mv "first place" "$tree"
 [[ -f $tree/lib/test-gpu/libamdhip64.so.6 ]] || fail "--with-test-gpu gave no test GPU"
 check_libraries
 
+PATH=$(environment cmake)/bin:$PATH CXX=$toolchain/bin/clang++ LDFLAGS="-fuse-ld=lld -static-libstdc++" \
+  cmake -S "$PTXD_ROOT/examples/hip" -B hip --log-level=WARNING -DCMAKE_PREFIX_PATH="$tree" \
+  -DHIP_LIBRARY="$tree/lib/test-gpu/libamdhip64.so.6" -DCMAKE_CXX_FLAGS="-Wall -Wextra -Werror"
+"$(environment cmake)/bin/cmake" --build hip
+said=$(env -i HOME="$scratch/hip" PTXD_TEST_GPU=gfx942 hip/saxpy_hip "$PTXD_ROOT/examples/vectors.ptx" gfx942)
+[[ $said == "1000 of 1000 results are right" ]] || fail "the HIP example said: $said"
+stop_processes
+
 mv "$tree" "first place"
 "$PTXD_ROOT/dev" dist "first place"
 mv "first place" "$tree"
 [[ ! -e $tree/lib/test-gpu ]] || fail "the test GPU came without --with-test-gpu"
 [[ $(find "$tree" -type l -printf %l) == libcuda.so.1 ]] || fail "libcuda.so must be the only link"
-strangers=$(find "$tree/lib" -type f ! -name 'libptxd.so' ! -name 'libcuda*')
+strangers=$(find "$tree/lib" -type f ! -name 'libptxd.so' ! -name 'ptxd.pc' ! -name '*.cmake' ! -name 'libcuda*')
 [[ -z $strangers ]] || fail "lib/ holds $strangers"
 for package in libgrpc libllvm19 libstdcxx rocksdb rocm-comgr rocm-device-libs; do
   grep -q "^$package " "$tree/share/licenses/ptxd/INDEX" || fail "no licence for $package"
@@ -82,7 +89,9 @@ for expected in "cache miss" "cache hit"; do
 done
 [[ $("$toolchain/bin/llvm-readelf" -h out.hsaco) == *gfx90a* ]] || fail "out.hsaco is not for gfx90a"
 
-"$toolchain/bin/clang" -fuse-ld=lld translate.c -I "$tree/include" -L "$tree/lib" -lptxd -o translate
+ln -s "$tree" plain
+read -ra flags <<<"$(PKG_CONFIG_PATH=plain/lib/pkgconfig "$toolchain/bin/pkg-config" --cflags --libs ptxd)"
+"$toolchain/bin/clang" -fuse-ld=lld translate.c "${flags[@]}" -o translate
 "$toolchain/bin/patchelf" --set-rpath "$tree/lib" translate
 said=$(as_user ./translate vectors.ptx gfx1100) || fail "$said"
 [[ $said == *"saxpy takes 4 parameters"* ]] || fail "the SDK's example said: $said"

@@ -11,8 +11,11 @@ cc_binary(
     ),
     visibility = ["//:__pkg__"],
     deps = [
+        "//client/cache",
         "//client/common",
         "//client/fatbin",
+        "//client/sdk:header",
+        "//client/shim:hip",
         "//client/transport",
         "//proto:target",
     ],

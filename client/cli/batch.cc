@@ -16,13 +16,18 @@ namespace {
 // Enough to keep a daemon's workers busy when each file has one kernel.
 size_t FilesInFlight() { return std::clamp(std::thread::hardware_concurrency(), 4U, 32U); }
 
+const std::string& CauseOf(const Diagnostic& diagnostic) {
+  return diagnostic.cause.empty() ? diagnostic.message : diagnostic.cause;
+}
+
 Json ToJson(const std::string& file, const Diagnostic& diagnostic) {
   return {{"file", file},
           {"line", diagnostic.line},
           {"column", diagnostic.column},
           {"message", diagnostic.message},
           {"excerpt", diagnostic.excerpt},
-          {"hint", diagnostic.hint}};
+          {"hint", diagnostic.hint},
+          {"cause", CauseOf(diagnostic)}};
 }
 
 }  // namespace
@@ -35,8 +40,7 @@ void Failures::AddFile(const std::string& file, const std::vector<Diagnostic>& d
 void Failures::AddKernel(const std::string& file, const KernelFailure& failure, uint64_t count) {
   std::map<std::string, const Diagnostic*> distinct;
   for (const Diagnostic& diagnostic : failure.diagnostics) {
-    distinct.try_emplace(diagnostic.cause.empty() ? diagnostic.message : diagnostic.cause,
-                         &diagnostic);
+    distinct.try_emplace(CauseOf(diagnostic), &diagnostic);
   }
   const std::lock_guard lock(mutex_);
   kernels_ += count;
@@ -80,6 +84,23 @@ std::string Failures::DescribeCauses() const {
   return text;
 }
 
+std::string Failures::Table() const {
+  std::map<std::string, uint64_t> files;
+  for (const auto& [file, diagnostics] : files_) ++files[CauseOf(diagnostics.at(0))];
+  if (causes_.empty() && files.empty()) return "";
+  std::string text = "kernels  files  cause\n";
+  const auto add_row = [&](const std::string& cause, uint64_t kernels, uint64_t whole_files) {
+    const auto cell = [](uint64_t count) { return count == 0 ? "-" : std::to_string(count); };
+    text += std::format("{:>7}  {:>5}  {}\n", cell(kernels), cell(whole_files), Printable(cause));
+  };
+  for (const Cause* cause : Ranked()) {
+    const auto also = files.extract(cause->name);
+    add_row(cause->name, cause->kernels, also ? also.mapped() : 0);
+  }
+  for (const auto& [cause, count] : files) add_row(cause, 0, count);
+  return text;
+}
+
 void Failures::AddTo(Json& report) const {
   Json causes = Json::array();
   for (const Cause* cause : Ranked()) {
@@ -99,7 +120,8 @@ void Failures::AddTo(Json& report) const {
 }
 
 Diagnostic AsDiagnostic(const Error& error) {
-  return {.message = error.message, .cause = "daemon error"};
+  return {.message = error.message,
+          .cause = error.kind == ErrorKind::kRefused ? "unreadable" : "daemon error"};
 }
 
 bool StopsBatch(const Error& error) {
@@ -111,8 +133,11 @@ std::optional<Error> ForEachFile(
     const std::function<std::optional<Error>(size_t, const Source&)>& work,
     const std::function<void(size_t)>& done) {
   const auto process = [&](size_t i) -> std::optional<Error> {
-    if (!inputs[i].problem.empty()) return Error{ErrorKind::kRefused, inputs[i].problem};
-    const Result<SourceFile> file = SourceFile::Read(inputs[i].path);
+    if (inputs[i].problem) {
+      failures.AddFile(inputs[i].name, {*inputs[i].problem});
+      return std::nullopt;
+    }
+    Result<InputSource> file = InputSource::Open(inputs[i]);
     return file.ok() ? work(i, file->source()) : file.error();
   };
   std::atomic<size_t> next = 0;
@@ -124,7 +149,7 @@ std::optional<Error> ForEachFile(
       if (error && StopsBatch(*error)) {
         if (!stopped.exchange(true)) stop = error;
       } else if (error) {
-        failures.AddFile(inputs[i].path, {AsDiagnostic(*error)});
+        failures.AddFile(inputs[i].name, {AsDiagnostic(*error)});
       }
       done(i);
     }

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/files.h"
+#include "client/cli/inputs.h"
 #include "client/cli/report.h"
 #include "client/common/result.h"
 #include "client/common/transport.h"
@@ -33,6 +33,8 @@ class Failures {
   std::string DescribeFiles() const;
   // The causes, most blocking first, each with an example.
   std::string DescribeCauses() const;
+  // One row for each cause, whether it fails kernels or whole files.
+  std::string Table() const;
   // Adds "causes" and "errors".
   void AddTo(Json& report) const;
 
@@ -55,7 +57,7 @@ class Failures {
   std::map<std::string, Cause> causes_;
 };
 
-// An error of the daemon's, as a diagnostic without a place.
+// An error from reading or from the daemon, as a diagnostic without a place.
 Diagnostic AsDiagnostic(const Error& error);
 
 // True for an error that every other file would meet too.

@@ -6,7 +6,7 @@
 
 #include "client/cli/batch.h"
 #include "client/cli/commands.h"
-#include "client/cli/files.h"
+#include "client/cli/inputs.h"
 #include "client/cli/report.h"
 #include "client/common/diagnostics.h"
 
@@ -47,19 +47,21 @@ Json FileJson(const std::string& path, std::span<const Verdict> verdicts) {
 }  // namespace
 
 int RunCheck(Transport& transport, const BatchOptions& options) {
-  const std::vector<Input> inputs = FindInputs(options.paths);
+  const Result<std::vector<Input>> found = FindInputs(options.paths);
+  if (!found.ok()) return Report(found.error());
+  const std::vector<Input>& inputs = *found;
   std::vector<std::vector<Verdict>> verdicts(inputs.size());
   Failures failures;
   const auto check_file = [&](size_t file, const Source& source) -> std::optional<Error> {
     const Result<Manifest> manifest = transport.GetManifest(source);
     if (!manifest.ok()) return manifest.error();
-    if (!manifest->diagnostics.empty()) failures.AddFile(inputs[file].path, manifest->diagnostics);
+    if (!manifest->diagnostics.empty()) failures.AddFile(inputs[file].name, manifest->diagnostics);
     for (const Manifest::Kernel& kernel : manifest->kernels) {
       Verdict& verdict = verdicts[file].emplace_back(kernel.name);
       for (const Diagnostic& diagnostic : kernel.diagnostics)
         verdict.causes.insert(diagnostic.cause);
       if (!verdict.causes.empty()) {
-        failures.AddKernel(inputs[file].path, {kernel.name, kernel.diagnostics});
+        failures.AddKernel(inputs[file].name, {kernel.name, kernel.diagnostics});
       }
     }
     return std::nullopt;
@@ -70,12 +72,12 @@ int RunCheck(Transport& transport, const BatchOptions& options) {
   uint64_t kernels = 0;
   Json modules = Json::array();
   for (size_t file = 0; file < inputs.size(); ++file) {
-    if (failures.has_file(inputs[file].path)) continue;
+    if (failures.has_file(inputs[file].name)) continue;
     kernels += verdicts[file].size();
     if (options.json) {
-      modules.push_back(FileJson(inputs[file].path, verdicts[file]));
+      modules.push_back(FileJson(inputs[file].name, verdicts[file]));
     } else {
-      PrintFile(inputs[file].path, verdicts[file]);
+      PrintFile(inputs[file].name, verdicts[file]);
     }
   }
   const uint64_t failed = failures.kernels() + failures.files();

@@ -1,39 +1,20 @@
 #include "client/cli/files.h"
 
 #include <fcntl.h>
-#include <strings.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <filesystem>
-#include <format>
-#include <random>
-#include <set>
 #include <system_error>
 
 #include "client/common/posix.h"
-#include "client/common/sha256.h"
+#include "client/common/transport.h"
 
 namespace ptxd::client {
 namespace {
 
 namespace fs = std::filesystem;
-
-void Walk(const fs::path& folder, std::vector<Input>& found) {
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    std::error_code ignored;
-    if (entry->is_directory(ignored)) {
-      if (!entry->is_symlink(ignored)) Walk(entry->path(), found);
-    } else if (strcasecmp(entry->path().extension().c_str(), ".ptx") == 0 &&
-               !entry->is_other(ignored)) {
-      found.push_back({.path = entry->path()});
-    }
-  }
-  if (error) found.push_back({.path = folder, .problem = "cannot read it: " + error.message()});
-}
 
 // Zero or an errno.
 int WriteThrough(const std::string& path, std::string_view bytes) {
@@ -43,31 +24,7 @@ int WriteThrough(const std::string& path, std::string_view bytes) {
 
 }  // namespace
 
-std::vector<Input> FindInputs(const std::vector<std::string>& paths) {
-  std::vector<Input> inputs;
-  std::set<fs::path> seen;
-  for (const std::string& path : paths) {
-    std::error_code error;
-    std::vector<Input> found;
-    if (fs::is_directory(path, error)) {
-      Walk(path, found);
-      std::ranges::sort(found, {}, &Input::path);
-      if (found.empty()) found.push_back({.path = path, .problem = "it holds no .ptx file"});
-    } else {
-      found.push_back({.path = path});
-    }
-    for (Input& input : found) {
-      const fs::path real = fs::canonical(input.path, error);
-      if (!seen.insert(error ? fs::path(input.path) : real).second) continue;
-      const uint64_t size = fs::file_size(input.path, error);
-      input.size = error ? 0 : size;
-      inputs.push_back(std::move(input));
-    }
-  }
-  return inputs;
-}
-
-Result<SourceFile> SourceFile::Read(const std::string& path) {
+Result<std::string> ReadText(const std::string& path) {
   const auto unreadable = [] {
     return SystemError(ErrorKind::kRefused, "cannot read", "it", errno);
   };
@@ -76,24 +33,19 @@ Result<SourceFile> SourceFile::Read(const std::string& path) {
                           : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!fd) return unreadable();
 
-  SourceFile file;
+  std::string text;
   std::error_code error;
   if (const uint64_t size = fs::file_size(path, error); !error) {
     if (size > kMaxSourceBytes) return too_large;
-    file.text_.reserve(size);
+    text.reserve(size);
   }
   std::array<char, 1 << 16> buffer;
   while (const ssize_t count = TEMP_FAILURE_RETRY(read(fd.get(), buffer.data(), buffer.size()))) {
     if (count < 0) return unreadable();
-    if (file.text_.size() + count > kMaxSourceBytes) return too_large;
-    file.text_.append(buffer.data(), count);
+    if (text.size() + count > kMaxSourceBytes) return too_large;
+    text.append(buffer.data(), count);
   }
-  file.digest_ = Sha256(file.text_);
-  return file;
-}
-
-Source SourceFile::source() const {
-  return {.digest = digest_, .text = [this] { return std::string_view(text_); }};
+  return text;
 }
 
 std::optional<Error> WriteOutput(const std::string& path, std::string_view bytes) {

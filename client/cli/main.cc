@@ -19,20 +19,23 @@
 namespace ptxd::client {
 namespace {
 
+// What is made for the shim follows its setting.
+constexpr const char* kShimWaveMode = "PTXD_WAVE_MODE";
+
 // Stores the index of the name that was given. The first is the default.
-void AddChoice(CLI::App& command, const std::string& flag, uint32_t& index,
-               const std::vector<std::string>& names, const std::string& help) {
+CLI::Option* AddChoice(CLI::App& command, const std::string& flag, auto& index,
+                       const std::vector<std::string>& names, const std::string& help) {
   const auto store = [&index, names](const std::string& name) {
     index = std::ranges::find(names, name) - names.begin();
   };
-  command.add_option_function<std::string>(flag, store, help)
+  return command.add_option_function<std::string>(flag, store, help)
       ->check(CLI::IsMember(names))
       ->default_str(names.front());
 }
 
-void AddWaveMode(CLI::App& command, uint32_t& mode) {
-  AddChoice(command, "--wave-mode", mode, {"auto", "paired", "sparse"},
-            "How warps run on targets that have only waves of 64");
+CLI::Option* AddWaveMode(CLI::App& command, auto& mode) {
+  return AddChoice(command, "--wave-mode", mode, {kWaveModes.begin(), kWaveModes.end()},
+                   "How warps run on targets that have only waves of 64");
 }
 
 std::string MakeCanonical(std::string& spelling) {
@@ -42,16 +45,23 @@ std::string MakeCanonical(std::string& spelling) {
   return "";
 }
 
-CLI::App& AddTranslate(CLI::App& app, TranslateOptions& options) {
-  CLI::App& command = *app.add_subcommand("translate", "Make one code object from a PTX file");
-  command.add_option("FILE", options.file, "The PTX; - is standard input")->required();
+CLI::App& AddSingle(CLI::App& app, const std::string& name, const std::string& help,
+                    TranslateOptions& options) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_option("FILE", options.file, "PTX, or a binary that holds it; - is standard input")
+      ->required();
   command.add_option("--target", options.request.target, "The GPU, such as gfx90a")
       ->required()
       ->transform(CLI::Validator(MakeCanonical, ""));
-  command.add_option("-o,--output", options.output, "Where to write; - is standard output")
-      ->required();
   command.add_option("--kernel", options.request.kernels, "Only this kernel; may be repeated")
       ->allow_extra_args(false);
+  return command;
+}
+
+CLI::App& AddTranslate(CLI::App& app, TranslateOptions& options) {
+  CLI::App& command = AddSingle(app, "translate", "Make one code object from a PTX file", options);
+  command.add_option("-o,--output", options.output, "Where to write; - is standard output")
+      ->required();
   AddWaveMode(command, options.request.wave_mode);
   AddChoice(command, "--emit", options.request.format, {"hsaco", "llvm", "asm"}, "What to write");
   return command;
@@ -60,7 +70,8 @@ CLI::App& AddTranslate(CLI::App& app, TranslateOptions& options) {
 CLI::App& AddBatch(CLI::App& app, const std::string& name, const std::string& help,
                    BatchOptions& options) {
   CLI::App& command = *app.add_subcommand(name, help);
-  command.add_option("PATH", options.paths, "PTX files, and folders that hold them")->required();
+  command.add_option("PATH", options.paths, "PTX files, binaries, folders and PTXD_RECORD lists")
+      ->required();
   const auto store = [&options](const std::vector<std::string>& targets) {
     for (const std::string& target : targets) {
       if (std::ranges::count(options.targets, target) == 0) options.targets.push_back(target);
@@ -97,6 +108,20 @@ CLI::App& AddRun(CLI::App& app, RunOptions& options, int& argc, char** argv) {
   return command;
 }
 
+CLI::App& AddWarming(CLI::App& app, const std::string& name, const std::string& help,
+                     BatchOptions& options) {
+  CLI::App& command = AddBatch(app, name, help, options);
+  AddWaveMode(command, options.wave_mode)->envname(kShimWaveMode);
+  CLI::Option* paths = command.get_option("PATH")->required(false);
+  command.add_flag("--from-cache", options.from_cache, "Take what the daemon's clients use")
+      ->excludes(paths);
+  command.callback([&options] {
+    if (options.paths.empty() && !options.from_cache)
+      throw CLI::RequiredError("PATH or --from-cache");
+  });
+  return command;
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Turns NVIDIA PTX into AMD GPU code objects, through a ptxd daemon.", "ptxctl");
   app.require_subcommand(0, 1)->fallthrough();
@@ -108,14 +133,22 @@ int Main(int argc, char** argv) {
   });
   std::string server;
   app.add_option("--server", server,
-                 "HOST:PORT or unix:PATH. Default: $PTXD_SERVER, or else your private daemon");
+                 "HOST:PORT or unix:PATH, or several with commas. Default: $PTXD_SERVER, or else "
+                 "your private daemon");
 
   TranslateOptions one;
   BatchOptions many;
   bool json = false;
   const CLI::App& translate = AddTranslate(app, one);
-  CLI::App& warm = AddBatch(app, "warm", "Compile kernels into the cache ahead of time", many);
-  AddWaveMode(warm, many.wave_mode);
+  const CLI::App& warm =
+      AddWarming(app, "warm", "Compile kernels into the cache ahead of time", many);
+  CLI::App& bundle = AddWarming(app, "export", "Write a bundle that serves with no daemon", many);
+  bundle.add_option("-o,--output", one.output, "The bundle, for PTXD_BUNDLE")->required();
+  CLI::App& explain = AddSingle(app, "explain", "Say whether a file would hit, and why not", one);
+  AddWaveMode(explain, one.request.wave_mode)->envname(kShimWaveMode);
+  explain.add_flag("--json", json, "Print the answer as JSON");
+  CLI::App& doctor = *app.add_subcommand("doctor", "Check HIP, the GPU, the server and the cache");
+  doctor.add_flag("--json", json, "Print the findings as JSON");
   const CLI::App& check = AddBatch(app, "check", "Say which kernels will translate", many);
   app.add_subcommand("stats", "Print the daemon's counters")
       ->add_flag("--json", json, "Print them as JSON");
@@ -133,10 +166,14 @@ int Main(int argc, char** argv) {
 
   const Result<Settings> settings = ResolveSettings(server, "");
   if (!settings.ok()) return Report(settings.error());
-  if (run) return RunProgram(InstallRoot("/proc/self/exe", 1), *settings, program);
-  GrpcTransport transport(*settings, InstallRoot("/proc/self/exe", 1));
+  const std::string root = InstallRoot("/proc/self/exe", 1);
+  if (run) return RunProgram(root, *settings, program);
+  if (doctor) return RunDoctor(*settings, root, json);
+  GrpcTransport transport(*settings, root);
   if (translate) return RunTranslate(transport, one);
   if (warm) return RunWarm(transport, many);
+  if (bundle) return RunExport(transport, many, one.output);
+  if (explain) return RunExplain(transport, one, json);
   if (check) return RunCheck(transport, many);
   return RunStats(transport, json);
 }

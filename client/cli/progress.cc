@@ -15,7 +15,10 @@ namespace ptxd::client {
 namespace {
 
 constexpr std::chrono::milliseconds kDrawInterval(50);
-constexpr size_t kCells = 30;
+constexpr std::chrono::seconds kLogInterval(30);
+constexpr size_t kCells = 20;
+
+double Weight(const Input& input) { return static_cast<double>(input.size) + 1; }
 
 size_t Columns() {
   winsize size{};
@@ -30,43 +33,64 @@ void Overwrite(std::string line) {
 
 }  // namespace
 
-ProgressBar::ProgressBar(std::span<const Input> inputs) : visible_(isatty(STDERR_FILENO) == 1) {
-  for (const Input& input : inputs) {
-    files_.push_back({.weight = static_cast<double>(input.size) + 1});
-    total_weight_ += files_.back().weight;
-  }
+ProgressBar::ProgressBar(std::span<const Input> inputs)
+    : inputs_(inputs),
+      all_(CountInputs(inputs)),
+      on_terminal_(isatty(STDERR_FILENO) == 1),
+      shares_(inputs.size()),
+      next_draw_(on_terminal_ ? start_ : start_ + kLogInterval) {
+  for (const Input& input : inputs) total_weight_ += Weight(input);
   Draw();
 }
 
 ProgressBar::~ProgressBar() {
-  if (visible_) Overwrite("");
+  if (on_terminal_) Overwrite("");
 }
 
-void ProgressBar::Update(size_t file, double fraction, uint64_t kernels) {
+void ProgressBar::Update(size_t input, Share share) {
   const std::lock_guard lock(mutex_);
-  File& state = files_[file];
-  done_weight_ += state.weight * (fraction - std::exchange(state.fraction, fraction));
-  done_kernels_ += kernels - std::exchange(state.kernels, kernels);
+  Move(input, share);
+}
+
+// What is left of a module that failed took no time either.
+void ProgressBar::Finish(size_t input) {
+  const std::lock_guard lock(mutex_);
+  const Share last = shares_[input];
+  ++finished_;
+  Move(input, {1, last.cached + 1 - last.done, last.kernels});
+}
+
+void ProgressBar::Move(size_t input, Share share) {
+  const Share before = std::exchange(shares_[input], share);
+  sum_.done += Weight(inputs_[input]) * (share.done - before.done);
+  sum_.cached += Weight(inputs_[input]) * (share.cached - before.cached);
+  sum_.kernels += share.kernels - before.kernels;
   Draw();
 }
 
-void ProgressBar::Finish(size_t file) {
-  const std::lock_guard lock(mutex_);
-  done_weight_ += files_[file].weight * (1 - files_[file].fraction);
-  ++done_files_;
-  Draw();
+std::string ProgressBar::TimeLeft() const {
+  const double compiled = sum_.done - sum_.cached;
+  if (compiled <= total_weight_ * 1e-6) return "";
+  const double elapsed = std::chrono::duration<double>(Clock::now() - start_).count();
+  const auto left = static_cast<int64_t>(elapsed * (total_weight_ - sum_.done) / compiled);
+  if (left < 100) return std::format(", {} s left", left);
+  const int64_t minutes = (left + 30) / 60;
+  if (minutes < 100) return std::format(", {} min left", minutes);
+  return std::format(", {} h {} min left", minutes / 60, minutes % 60);
 }
 
 void ProgressBar::Draw() {
-  const auto now = std::chrono::steady_clock::now();
-  const bool complete = done_files_ == files_.size();
-  if (!visible_ || (now < next_draw_ && !complete)) return;
-  next_draw_ = now + kDrawInterval;
+  const auto now = Clock::now();
+  const bool complete = finished_ == inputs_.size();
+  if (now < next_draw_ && !(complete && on_terminal_)) return;
+  next_draw_ = now + (on_terminal_ ? kDrawInterval : kLogInterval);
   const size_t percent =
-      complete ? 100 : static_cast<size_t>(std::clamp(100 * done_weight_ / total_weight_, 0., 99.));
-  Overwrite(std::format("{:3}% [{:<{}}] {}/{} files, {}", percent,
-                        std::string(percent * kCells / 100, '#'), kCells, done_files_,
-                        files_.size(), Count(done_kernels_, "kernel")));
+      complete ? 100 : static_cast<size_t>(std::clamp(100 * sum_.done / total_weight_, 0., 99.));
+  const std::string line =
+      std::format("{:3}% [{:<{}}] {}/{}, {}{}", percent, std::string(percent * kCells / 100, '#'),
+                  kCells, finished_, all_, Count(sum_.kernels, "kernel"), TimeLeft());
+  if (on_terminal_) return Overwrite(line);
+  std::cerr << line + "\n";
 }
 
 }  // namespace ptxd::client

@@ -1,45 +1,55 @@
-// One line of progress on a terminal.
+// How far a batch has come, and how long the rest will take.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
 #include <mutex>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "client/cli/files.h"
+#include "client/cli/inputs.h"
 
 namespace ptxd::client {
 
-// Draws on standard error if that is a terminal, and else does nothing. Kernels are not known until
-// their file is read, so the bar weighs files by size. Safe to call from many threads.
+// Draws on standard error if that is a terminal, and else prints a line now and then. Kernels are
+// not known until their module is read, so it weighs modules by size. Safe to call from many
+// threads.
 class ProgressBar {
  public:
+  // Of one module, so far.
+  struct Share {
+    double done = 0;
+    // The part of that which was in the cache, and so says nothing of the speed.
+    double cached = 0;
+    uint64_t kernels = 0;
+  };
+
   explicit ProgressBar(std::span<const Input> inputs);
   // Wipes the line.
   ~ProgressBar();
 
-  // So far, `fraction` of the file is done, which is `kernels` of its kernels.
-  void Update(size_t file, double fraction, uint64_t kernels);
-  void Finish(size_t file);
+  void Update(size_t input, Share share);
+  void Finish(size_t input);
 
  private:
-  struct File {
-    double weight = 0;
-    double fraction = 0;
-    uint64_t kernels = 0;
-  };
+  using Clock = std::chrono::steady_clock;
 
+  void Move(size_t input, Share share);
+  std::string TimeLeft() const;
   void Draw();
 
-  const bool visible_;
+  const std::span<const Input> inputs_;
+  const std::string all_;
+  const bool on_terminal_;
+  const Clock::time_point start_ = Clock::now();
   std::mutex mutex_;
-  std::vector<File> files_;
+  std::vector<Share> shares_;
   double total_weight_ = 0;
-  double done_weight_ = 0;
-  uint64_t done_kernels_ = 0;
-  size_t done_files_ = 0;
-  std::chrono::steady_clock::time_point next_draw_;
+  // Weighted.
+  Share sum_;
+  size_t finished_ = 0;
+  Clock::time_point next_draw_;
 };
 
 }  // namespace ptxd::client

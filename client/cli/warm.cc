@@ -1,14 +1,17 @@
+#include "client/cli/warm.h"
+
+#include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <format>
 #include <iostream>
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "client/cli/batch.h"
-#include "client/cli/commands.h"
-#include "client/cli/files.h"
+#include "client/cli/inputs.h"
 #include "client/cli/progress.h"
 #include "client/cli/report.h"
-#include "client/transport/grpc_transport.h"
 
 namespace ptxd::client {
 namespace {
@@ -17,55 +20,123 @@ namespace {
 struct Totals {
   std::atomic<uint64_t> compiled = 0;
   std::atomic<uint64_t> cached = 0;
+  // Modules in use whose PTX the daemon no longer has.
+  std::atomic<uint64_t> evicted = 0;
   Failures failures;
+};
+
+// Keeps modules that are in flight together from overtaking each other on their way to the daemon's
+// queue.
+class Turns {
+ public:
+  void Await(size_t turn) {
+    std::unique_lock lock(mutex_);
+    moved_.wait(lock, [&] { return next_ >= turn; });
+  }
+  void Pass(size_t turn) {
+    const std::lock_guard lock(mutex_);
+    next_ = std::max(next_, turn + 1);
+    moved_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable moved_;
+  size_t next_ = 0;
 };
 
 uint64_t Settled(const WarmProgress& progress) {
   return progress.compiled + progress.cached + progress.failures.size();
 }
 
-std::optional<Error> WarmAll(GrpcTransport& transport, const BatchOptions& options,
-                             std::span<const Input> inputs, Totals& totals) {
-  ProgressBar bar(inputs);
-  const auto warm_file = [&](size_t file, const Source& source) -> std::optional<Error> {
-    const std::string& path = inputs[file].path;
-    uint64_t earlier_kernels = 0;
-    for (size_t target = 0; target < options.targets.size(); ++target) {
-      WarmProgress seen;
-      const auto observe = [&](const WarmProgress& now) {
-        seen = {.kernels = now.kernels, .compiled = now.compiled, .cached = now.cached};
-        const double part = now.kernels == 0 ? 0 : 1.0 * Settled(now) / now.kernels;
-        bar.Update(file, (target + part) / options.targets.size(), earlier_kernels + Settled(now));
-      };
-      const auto result =
-          transport.Warm(source, {options.targets[target], options.wave_mode}, observe);
-      if (!result.ok()) {
-        if (StopsBatch(result.error()) || Settled(seen) >= seen.kernels) return result.error();
-        totals.failures.AddKernel(path, {.diagnostics = {AsDiagnostic(result.error())}},
-                                  seen.kernels - Settled(seen));
-      } else if (!result->diagnostics.empty()) {
-        totals.failures.AddFile(path, result->diagnostics);
-      } else {
-        for (const KernelFailure& failure : result->failures) {
-          totals.failures.AddKernel(path, failure);
-        }
+class Warmer {
+ public:
+  Warmer(GrpcTransport& transport, const BatchOptions& options, const WarmHooks& hooks,
+         std::span<const Input> inputs, Totals& totals)
+      : transport_(transport),
+        options_(options),
+        hooks_(hooks),
+        inputs_(inputs),
+        totals_(totals),
+        bar_(inputs) {}
+
+  std::optional<Error> Run() {
+    return ForEachFile(
+        inputs_, totals_.failures,
+        [&](size_t index, const Source& source) { return WarmModule(index, source); },
+        [&](size_t index) {
+          turns_.Pass(index);
+          bar_.Finish(index);
+        });
+  }
+
+ private:
+  std::optional<Error> WarmModule(size_t index, const Source& source) {
+    if (options_.from_cache) turns_.Await(index);
+    const Input& input = inputs_[index];
+    ProgressBar::Share share;
+    for (const std::string& target : options_.targets) {
+      const WarmRequest request{target, options_.wave_mode.value_or(input.wave_mode.value_or(0)),
+                                input.outputs};
+      std::optional<Error> error = WarmTarget(index, source, request, share);
+      if (!error && hooks_.warmed) error = hooks_.warmed(source, request);
+      if (error && error->kind == ErrorKind::kRefused && input.file.empty()) {
+        ++totals_.evicted;
+        break;
       }
-      totals.compiled += seen.compiled;
-      totals.cached += seen.cached;
-      earlier_kernels += seen.kernels;
+      if (error) return error;
     }
     return std::nullopt;
-  };
-  return ForEachFile(inputs, totals.failures, warm_file, [&](size_t file) { bar.Finish(file); });
+  }
+
+  std::optional<Error> WarmTarget(size_t index, const Source& source, const WarmRequest& request,
+                                  ProgressBar::Share& share) {
+    const std::string& name = inputs_[index].name;
+    const ProgressBar::Share before = share;
+    WarmProgress seen;
+    const auto result = transport_.Warm(source, request, [&](const WarmProgress& now) {
+      turns_.Pass(index);
+      seen = {.kernels = now.kernels, .compiled = now.compiled, .cached = now.cached};
+      const double each = 1.0 / std::max(now.kernels, 1U) / options_.targets.size();
+      share = {before.done + each * Settled(now),
+               before.cached + each * (Settled(now) - now.compiled), before.kernels + Settled(now)};
+      bar_.Update(index, share);
+    });
+    if (!result.ok()) {
+      if (StopsBatch(result.error()) || Settled(seen) >= seen.kernels) return result.error();
+      totals_.failures.AddKernel(name, {.diagnostics = {AsDiagnostic(result.error())}},
+                                 seen.kernels - Settled(seen));
+    } else if (!result->diagnostics.empty()) {
+      totals_.failures.AddFile(name, result->diagnostics);
+    } else {
+      for (const KernelFailure& failure : result->failures)
+        totals_.failures.AddKernel(name, failure);
+    }
+    totals_.compiled += seen.compiled;
+    totals_.cached += seen.cached;
+    return std::nullopt;
+  }
+
+  GrpcTransport& transport_;
+  const BatchOptions& options_;
+  const WarmHooks& hooks_;
+  const std::span<const Input> inputs_;
+  Totals& totals_;
+  ProgressBar bar_;
+  Turns turns_;
+};
+
+Result<std::vector<Input>> ChooseInputs(GrpcTransport& transport, const BatchOptions& options) {
+  if (!options.from_cache) return FindInputs(options.paths);
+  Result<std::vector<Usage>> usage = transport.ListUsage();
+  if (!usage.ok()) return usage.error();
+  if (options.wave_mode) {
+    for (Usage& one : *usage) one.wave_mode = *options.wave_mode;
+  }
+  return InputsInUse(*usage);
 }
 
-}  // namespace
-
-int RunWarm(GrpcTransport& transport, const BatchOptions& options) {
-  const std::vector<Input> inputs = FindInputs(options.paths);
-  Totals totals;
-  if (const auto error = WarmAll(transport, options, inputs, totals)) return Report(*error);
-
+int PrintReport(const BatchOptions& options, std::span<const Input> inputs, const Totals& totals) {
   const Failures& failures = totals.failures;
   const uint64_t compiled = totals.compiled;
   const uint64_t cached = totals.cached;
@@ -80,17 +151,37 @@ int RunWarm(GrpcTransport& transport, const BatchOptions& options) {
                    {"failed_kernels", failures.kernels()},
                    {"failed_files", failures.files()},
                    {"files", inputs.size()},
+                   {"evicted", totals.evicted.load()},
                    {"targets", options.targets}};
     failures.AddTo(report);
     PrintJson(report);
   } else {
-    std::cout << std::format("{}, {}, {}: {} compiled, {} cached, {} failed",
-                             Count(inputs.size(), "file"), Count(options.targets.size(), "target"),
-                             Count(kernels, "kernel"), compiled, cached, failures.kernels());
+    std::cout << std::format("{}, {}, {}: {} compiled, {} cached, {} failed", CountInputs(inputs),
+                             Count(options.targets.size(), "target"), Count(kernels, "kernel"),
+                             compiled, cached, failures.kernels());
     if (failures.files() > 0) std::cout << "; " << Count(failures.files(), "file") << " refused";
-    std::cout << '\n';
+    if (totals.evicted > 0)
+      std::cout << "; " << Count(totals.evicted, "module") << " no longer stored";
+    std::cout << '\n' << failures.Table();
   }
   return failed == 0 ? kDone : kFailed;
+}
+
+}  // namespace
+
+int WarmAndReport(GrpcTransport& transport, const BatchOptions& options, const WarmHooks& hooks) {
+  const Result<std::vector<Input>> inputs = ChooseInputs(transport, options);
+  if (!inputs.ok()) return Report(inputs.error());
+  Totals totals;
+  std::optional<Error> error = Warmer(transport, options, hooks, *inputs, totals).Run();
+  if (error) return Report(*error);
+  if (hooks.finished) error = hooks.finished();
+  const int status = PrintReport(options, *inputs, totals);
+  return error ? Report(*error) : status;
+}
+
+int RunWarm(GrpcTransport& transport, const BatchOptions& options) {
+  return WarmAndReport(transport, options, {});
 }
 
 }  // namespace ptxd::client

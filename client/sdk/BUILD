@@ -1,9 +1,17 @@
-exports_files(["ptxd.h"])
+exports_files([
+    "ptxd.h",
+    "ptxd.hpp",
+    "ptxd.pc",
+    "ptxdConfig.cmake",
+])
 
 # The declarations alone.
 cc_library(
     name = "header",
-    hdrs = ["ptxd.h"],
+    hdrs = [
+        "ptxd.h",
+        "ptxd.hpp",
+    ],
     visibility = ["//visibility:public"],
 )
 

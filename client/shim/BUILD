@@ -25,6 +25,15 @@ cc_library(
 )
 
 cc_library(
+    name = "hip",
+    srcs = ["hip.cc"],
+    hdrs = ["hip.h"],
+    linkopts = ["-ldl"],
+    visibility = ["//client/cli:__pkg__"],
+    deps = [":support"],
+)
+
+cc_library(
     name = "visible_devices",
     srcs = ["visible_devices.cc"],
     hdrs = ["visible_devices.h"],
@@ -49,6 +58,7 @@ cc_binary(
         ],
         exclude = [
             "*_test.cc",
+            "hip.*",
             "support.*",
             "visible_devices.*",
         ],
@@ -68,6 +78,7 @@ cc_binary(
     deps = [
         ":api",
         ":entry_points",
+        ":hip",
         ":support",
         ":visible_devices",
         "//client/fatbin",

@@ -45,3 +45,19 @@ cc_binary(
         "@conda//:gtest_main",
     ],
 )
+
+cc_binary(
+    name = "local_hit",
+    srcs = ["local_hit.cc"],
+    data = [
+        "//:tree_files",
+        "//examples:vectors.ptx",
+    ],
+    features = ["pch_std"],
+    linkopts = ["-Wl,-rpath,tree/lib"],
+    deps = [
+        "//client/sdk",
+        "//tests/support:daemon",
+        "@conda//:openssl",
+    ],
+)

@@ -12,6 +12,7 @@ cc_library(
     data = [
         "//:tree_files",
         "//examples:vectors.ptx",
+        "//server/testing:fake_worker",
     ],
     linkopts = ["-Wl,-rpath,tree/lib"],
     deps = [
@@ -72,4 +73,20 @@ cc_test(
     name = "ptxctl_test",
     srcs = ["ptxctl_test.cc"],
     deps = [":fixtures"],
+)
+
+cc_test(
+    name = "outage_test",
+    srcs = ["outage_test.cc"],
+    deps = [":fixtures"],
+)
+
+cc_test(
+    name = "warming_test",
+    srcs = ["warming_test.cc"],
+    data = ["//examples:saxpy"],
+    deps = [
+        ":fixtures",
+        "//client/fatbin:samples",
+    ],
 )

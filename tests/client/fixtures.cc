@@ -40,6 +40,24 @@ std::vector<pid_t> CacheFolder::daemons() const {
 
 std::vector<pid_t> CacheFolder::helpers() const { return FindProcesses("/ptxd-transport", path_); }
 
+ScriptedDaemon::ScriptedDaemon(std::vector<std::string> flags) {
+  std::filesystem::create_symlink(std::filesystem::absolute("server/testing/fake_worker"),
+                                  folder_ / "worker");
+  flags.insert(flags.end(), {"--worker-path", folder_ / "worker", "--workers", "1"});
+  daemon_.emplace(flags);
+}
+
+void ScriptedDaemon::Upgrade(std::string_view fingerprint) {
+  daemon_->Stop();
+  WriteFile(folder_ / "worker.fingerprint", fingerprint);
+  daemon_->Start();
+}
+
+Outcome Ptxctl(std::vector<std::string> words, const Environment& environment) {
+  words.insert(words.begin(), TreePath("bin/ptxctl"));
+  return RunProgram(words, environment);
+}
+
 ClientPtr MakeClient(const std::string& server, const CacheFolder& cache,
                      const Environment& settings) {
   unsetenv("PTXD_SERVER");

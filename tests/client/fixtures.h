@@ -4,11 +4,13 @@
 #include <sys/types.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "client/sdk/ptxd.h"
+#include "tests/support/daemon.h"
 #include "tests/support/process.h"
 
 namespace ptxd::test {
@@ -56,6 +58,22 @@ class CacheFolder {
   TempDir parent_;
   std::string path_;
 };
+
+// A daemon with one worker, which takes the scripts of server/testing/fake_worker.cc for PTX.
+class ScriptedDaemon {
+ public:
+  explicit ScriptedDaemon(std::vector<std::string> flags = {});
+
+  Daemon* operator->() { return &*daemon_; }
+  // Restarts it with another fingerprint.
+  void Upgrade(std::string_view fingerprint);
+
+ private:
+  TempDir folder_;
+  std::optional<Daemon> daemon_;
+};
+
+Outcome Ptxctl(std::vector<std::string> words, const Environment& environment);
 
 using ClientPtr = std::unique_ptr<ptxd_client, decltype(&ptxd_client_destroy)>;
 using ModulePtr = std::unique_ptr<ptxd_module, decltype(&ptxd_module_destroy)>;

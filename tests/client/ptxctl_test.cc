@@ -28,11 +28,6 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-Outcome Ptxctl(std::vector<std::string> words, const Environment& environment) {
-  words.insert(words.begin(), TreePath("bin/ptxctl"));
-  return RunProgram(words, environment);
-}
-
 class PtxctlTest : public testing::Test {
  protected:
   Outcome Run(const std::vector<std::string>& words) {
@@ -197,7 +192,7 @@ TEST_F(PtxctlTest, WarmDrawsABarOnATerminal) {
   std::string screen;
   for (char byte = 0; read(terminal.get(), &byte, 1) == 1;) screen += byte;
   EXPECT_THAT(screen, AllOf(StartsWith("\r  0% [  "), HasSubstr("100% [##"),
-                            HasSubstr("#] 1/1 files, 2 kernels"),
+                            HasSubstr("#] 1/1 file, 2 kernels, 0 s left"),
                             testing::EndsWith("\r" + std::string(79, ' ') + "\r")));
 }
 
@@ -238,6 +233,9 @@ TEST(Ptxctl, WrongUsageStartsNothing) {
       {{"warm", kExample, "--target", "gfx90a,gfx1"}, "unknown target 'gfx1'"},
       {{"warm", kExample, "--target", ""}, "--target"},
       {{"warm", kExample, "--target", ","}, "--target"},
+      {{"warm", "--target", "gfx90a"}, "PATH or --from-cache"},
+      {{"warm", kExample, "--from-cache", "--target", "gfx90a"}, "excludes"},
+      {{"export", kExample, "--target", "gfx90a", "-o", kExample}, "overwrite an input"},
       {{"check", kExample}, "--target"},
       {{"stats", "--server", "no-port"}, "HOST:PORT"}};
   for (const auto& [words, text] : cases) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "client/sdk/ptxd.h"
+#include "client/sdk/ptxd.hpp"
 #include "tests/client/fixtures.h"
 #include "tests/support/daemon.h"
 
@@ -134,6 +134,18 @@ TEST_F(SdkTest, AProgramInCUsesTheHeader) {
                                      daemon_.client_environment());
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.out, HasSubstr("sum takes 3 parameters"));
+}
+
+TEST_F(SdkTest, TheWrapperThrowsWhatFailsOrKeepsWhatWorks) {
+  const Module module = Client(daemon_.address(), cache_.path()).Load(kPartlyRefused, "mixed.ptx");
+  EXPECT_EQ(module.Manifest().kernel_count, 3U);
+  EXPECT_THAT([&] { module.Translate("gfx90a"); },
+              testing::ThrowsMessage<Error>(StartsWith("mixed.ptx:6:3: error: ")));
+  const Object rest = module.TranslateWhatWorks({.target = "gfx90a"});
+  EXPECT_EQ(rest.Kernel("fine").parameter_count, 0U);
+  EXPECT_THROW(rest.Kernel("fenced"), std::out_of_range);
+  EXPECT_THAT([] { Client("no port"); }, testing::Throws<Error>(testing::Property(
+                                             &Error::status, PTXD_ERROR_INVALID_ARGUMENT)));
 }
 
 TEST(SdkArguments, WrongCallsAreRefusedBeforeAnythingStarts) {

@@ -287,14 +287,15 @@ TEST(FirstLaunch, CompilesOnlyWhatIsAskedForAndThenTheRest) {
 TEST(Daemon, ThatIsNotThereIsNamed) {
   SHIM_ONLY();
   const TempDir folder;
-  EXPECT_SAID(InNewProcess(
-                  {{"PTXD_SERVER", "unix:" + folder / "nobody"}, {"PTXD_CACHE_DIR", folder.path()}},
-                  [] {
-                    NewContext();
-                    CUmodule module;
-                    EXPECT_EQ(cuModuleLoadData(&module, CommonPtx().c_str()),
-                              CUDA_ERROR_JIT_COMPILER_NOT_FOUND);
-                  }),
+  EXPECT_SAID(InNewProcess({{"PTXD_SERVER", "unix:" + folder / "nobody"},
+                            {"PTXD_FALLBACK", "off"},
+                            {"PTXD_CACHE_DIR", folder.path()}},
+                           [] {
+                             NewContext();
+                             CUmodule module;
+                             EXPECT_EQ(cuModuleLoadData(&module, CommonPtx().c_str()),
+                                       CUDA_ERROR_JIT_COMPILER_NOT_FOUND);
+                           }),
               HasSubstr(folder / "nobody"));
 }
 
