@@ -156,7 +156,7 @@ Error hipModuleLoadData(Module** module, const void* image) {
   });
 }
 
-// HIP does not wait for the module's kernels, whose code would be freed under them.
+// Queued launches keep the module until they are done.
 Error hipModuleUnload(Module* module) {
   return modules.Take(module) ? Error::kSuccess : Error::kNotFound;
 }

@@ -1,8 +1,8 @@
 // D = A * B + C across a whole wave: CDNA's MFMA and RDNA's WMMA. The shape and the types are read
 // from the mnemonic. The layouts are those of AMD's matrix instruction calculator.
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <cstdio>
 #include <functional>
 #include <limits>
 #include <string>
@@ -64,7 +64,8 @@ struct Matrix {
   Element element;
   Operand operand;
   std::vector<Slot> slots;
-  bool negate = false;
+  bool absolute = false;
+  std::array<bool, 2> negate = {};  // For even and for odd indices.
 
   u64 Raw(Wave& wave, Slot slot) const {
     const int bit = slot.index * element.bits;
@@ -80,7 +81,8 @@ struct Matrix {
           : operand.kind == Operand::kFloat && !element.is_integer
               ? operand.real
               : element.Decode(operand.Constant(element.bits == 64 ? Format::kF64 : Format::kB32));
-      values[i] = element.Flush(negate ? -value : value);
+      const double modified = absolute ? std::fabs(value) : value;
+      values[i] = element.Flush(negate[slots[i].index & 1] ? -modified : modified);
     }
     return values;
   }
@@ -185,9 +187,9 @@ Action BindMfma(const Target& target, Syntax& syntax) {
     p.c.element.least = p.d.element.least = std::numeric_limits<float>::min();
   }
   const u32 negated = syntax.Bits("neg");
-  p.a.negate = negated & 1;
-  p.b.negate = negated & 2;
-  p.c.negate = negated & 4;
+  p.a.negate.fill(negated & 1);
+  p.b.negate.fill(negated & 2);
+  p.c.negate.fill(negated & 4);
 
   const int run = p.depth * n * p.blocks / 64;  // Of consecutive k in a lane.
   const auto input = [&](int block, int i, int k) {
@@ -228,6 +230,13 @@ Action BindWmma(const Target& target, Syntax& syntax) {
     p.a.element.is_signed = is_signed & 1;
     p.b.element.is_signed = is_signed & 2;
     p.clamp = syntax.Flag("clamp");
+  } else {
+    const u32 low = syntax.Bits("neg_lo");
+    const u32 high = syntax.Bits("neg_hi");
+    p.a.negate = {(low & 1) != 0, (high & 1) != 0};
+    p.b.negate = {(low & 2) != 0, (high & 2) != 0};
+    p.c.negate.fill(low & 4);
+    p.c.absolute = high & 4;
   }
   const bool halves = rdna3 && p.d.element.bits == 16;
   const int high = halves ? Field(syntax.Bits("op_sel"), 2, 1) : 0;

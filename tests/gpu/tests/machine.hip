@@ -158,7 +158,7 @@ template <typename T>
 KERNEL tiled_f32(const f32* a, const f32* b, f32* d, u32 size) { TiledProduct(a, b, d, size); }
 KERNEL tiled_f16(const f16* a, const f16* b, f16* d, u32 size) { TiledProduct(a, b, d, size); }
 
-// D = A * B + D for row-major matrices of 16 by 16, in the layouts of AMD's manuals.
+// D = -A * B - D for row-major matrices of 16 by 16, in the layouts of AMD's manuals.
 KERNEL multiply(const f16* a, const f16* b, f32* d) {
   [[maybe_unused]] const u32 column = Thread() % 16, part = Thread() / 16;
 #ifndef __GFX10__
@@ -183,10 +183,10 @@ KERNEL multiply(const f16* a, const f16* b, f32* d) {
   In left, right;
   Out sum;
   for (int i = 0; i < kIn; ++i) {
-    left[i] = a[column * 16 + k(i)];
+    left[i] = -a[column * 16 + k(i)];
     right[i] = b[k(i) * 16 + column];
   }
-  for (int i = 0; i < kOut; ++i) sum[i] = d[row(i) * 16 + column];
+  for (int i = 0; i < kOut; ++i) sum[i] = -d[row(i) * 16 + column];
   sum = PTXD_PRODUCT(left, right, sum);
   for (int i = 0; i < kOut; ++i) d[row(i) * 16 + column] = sum[i];
 #endif

@@ -169,14 +169,14 @@ TEST_P(Machine, MultipliesMatrices) {
               float sum = i;
               for (int k = 0; k < 16; ++k)
                 sum += float{a[i / 16 * 16 + k]} * float{b[k * 16 + i % 16]};
-              return sum;
+              return -sum;
             }));
 
   const Buffer<_Float16> denormals(std::vector<_Float16>(256, 0x1p-20)),
       ones(std::vector<_Float16>(256, 1));
   const Buffer<float> tiny(256);
   EXPECT_OK(Run("multiply", Blocks(1, WaveSize()), denormals.get(), ones.get(), tiny.get()));
-  EXPECT_EQ(tiny.Read()[0], GetParam() == "gfx90a" ? 0 : 0x1p-16);
+  EXPECT_EQ(tiny.Read()[0], GetParam() == "gfx90a" ? 0 : -0x1p-16);
 }
 
 TEST_P(Machine, LetsWavesAndBlocksWaitForLaterOnes) {
