@@ -45,7 +45,7 @@ void Queue::Wait(const Ticket& ticket) {
   std::unique_lock lock(mutex);
   while (ticket && ticket->queue) {
     const std::shared_ptr<Queue> queue = ticket->queue;
-    if (!queue->RunNext(lock)) changed.wait(lock);
+    while (ticket->queue && !queue->RunNext(lock)) changed.wait(lock);
   }
 }
 

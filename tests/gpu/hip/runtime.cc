@@ -37,9 +37,9 @@ std::vector<const Target*> InstalledTargets() {
   for (const std::string& name : names) {
     const auto target = std::ranges::find(kTargets, name.substr(0, name.find(':')), &Target::name);
     if (target == kTargets.end() || targets.size() == kMaxDevices) {
-      std::string known;
-      for (const Target& each : kTargets) known.append(" ").append(each.name);
-      Report("PTXD_TEST_GPU has '" + name + "'. It takes a comma list of up to 64 of:" + known);
+      std::string text = "PTXD_TEST_GPU has '" + name + "'. It takes a comma list of up to 64 of:";
+      for (const Target& each : kTargets) text.append(" ").append(each.name);
+      Report(text);
       return {};
     }
     targets.push_back(&*target);
@@ -131,7 +131,8 @@ std::shared_ptr<Stream> Runtime::FindStream(const Stream* handle) {
 
 void Report(const std::string& message) {
   std::string line = message;
-  std::ranges::replace_if(line, [](unsigned char c) { return c < ' '; }, '?');
+  std::ranges::replace_if(
+      line, [](unsigned char c) { return c < ' '; }, '?');
   std::fprintf(stderr, "test GPU: %s\n", line.c_str());
 }
 

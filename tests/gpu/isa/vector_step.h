@@ -35,7 +35,7 @@ struct VectorDestination {
 
 // Data-parallel primitives: the first source comes from other lanes.
 struct Dpp {
-  std::array<i8, kMaxLanes> from;  // Negative where there is no such lane.
+  std::array<i16, kMaxLanes> from;  // Negative where there is no such lane.
   u64 writable = ~u64{0};
   bool missing_reads_zero = false;  // Otherwise the lane is not written.
   bool reads_idle_lanes = false;

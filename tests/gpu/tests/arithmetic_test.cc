@@ -67,7 +67,7 @@ class Arithmetic : public GpuTest {
 };
 
 TEST_P(Arithmetic, IsExactlyTheHosts) {
-#define PTXD_ROW(name, T, ...) #name "_" #T,
+#define PTXD_ROW(name, T, ...) (#name "_" #T),
   const std::string names[] = {PTXD_EXACT_CASES(PTXD_ROW)};
   const Case* host = kCases;
   for (const std::string& name : names) {

@@ -100,11 +100,11 @@ inline u32 Diverging(u32 a, u32 b) {
 
 // X(name, type of a, b and c, expression). Signed integers wrap.
 // clang-format off
-#define PTXD_INTEGER_CASES(X, T, kBits) \
+#define PTXD_INTEGER_CASES(X, T) \
   X(add, T, T(a + b - c)) \
   X(mad, T, T(a * b + c)) \
   X(logic, T, T((a & b) | (~a & c)) ^ T(~(b ^ c))) \
-  X(shift, T, T((a << (b & (kBits - 1))) + (a >> (c & (kBits - 1))))) \
+  X(shift, T, T((a << (b & (8 * sizeof a - 1))) + (a >> (c & (8 * sizeof a - 1))))) \
   X(divide, T, b == 0 || b == T(-1) ? c : T(a / b + a % b * 3)) \
   X(by_constant, T, T(a / 7 + b % 100)) \
   X(extremes, T, T(Min<T>(Min(a, b), c) - Max<T>(Max(a, b), c) + Min<T>(Max<T>(a, 3), 99))) \
@@ -134,13 +134,13 @@ inline u32 Diverging(u32 a, u32 b) {
   X(to_i64, T, Truncated<i64>(a, -0x1p63, 0x1p63) + Truncated<u64>(b, -1, 0x1p64))
 
 #define PTXD_EXACT_CASES(X) \
-  PTXD_INTEGER_CASES(X, u8, 8) \
-  PTXD_INTEGER_CASES(X, i16, 16) \
-  PTXD_INTEGER_CASES(X, u16, 16) \
-  PTXD_INTEGER_CASES(X, i32, 32) \
-  PTXD_INTEGER_CASES(X, u32, 32) \
-  PTXD_INTEGER_CASES(X, i64, 64) \
-  PTXD_INTEGER_CASES(X, u64, 64) \
+  PTXD_INTEGER_CASES(X, u8) \
+  PTXD_INTEGER_CASES(X, i16) \
+  PTXD_INTEGER_CASES(X, u16) \
+  PTXD_INTEGER_CASES(X, i32) \
+  PTXD_INTEGER_CASES(X, u32) \
+  PTXD_INTEGER_CASES(X, i64) \
+  PTXD_INTEGER_CASES(X, u64) \
   PTXD_PACKED_CASES(X, u16x2) \
   PTXD_PACKED_CASES(X, i16x2) \
   PTXD_FLOAT_CASES(X, f16) \

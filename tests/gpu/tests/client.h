@@ -67,7 +67,7 @@ class GpuTest : public testing::TestWithParam<std::string> {
 
   template <typename... Arguments>
   Error Start(const std::string& kernel, const Config& config, Arguments... arguments) {
-    void* parameters[] = {&arguments..., nullptr};
+    void* parameters[] = {static_cast<void*>(&arguments)..., nullptr};
     return StartWith(kernel, config, parameters);
   }
 
