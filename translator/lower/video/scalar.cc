@@ -38,14 +38,14 @@ void LowerScalarVideo(Emitter& e, const ptx::Instruction& in) {
     e.Refuse("a selector on the destination needs a fourth operand to merge with");
     return;
   }
-  llvm::Value* a = ReadPart(e, in[1], e.getInt64Ty());
-  llvm::Value* b = ReadPart(e, in[2], e.getInt64Ty());
+  llvm::Type* exact = e.getIntNTy(in.opcode() == "vshl" ? 128 : 64);
+  llvm::Value* a = ReadPart(e, in[1], exact);
+  llvm::Value* b = ReadPart(e, in[2], exact);
   llvm::Value* result = video::Operate(e, in.opcode(), a, b);
   if (e.Has("sat"))
     result = integer::Saturate(e, result, true, part.bits, ptx::IsSigned(in[0].type));
   if (const std::string_view second = e.OneOf({"add", "min", "max"}); !second.empty()) {
-    result =
-        video::Operate(e, "v" + std::string(second), result, ReadPart(e, in[3], e.getInt64Ty()));
+    result = video::Operate(e, "v" + std::string(second), result, ReadPart(e, in[3], exact));
   }
   result = e.CreateTrunc(result, e.getInt32Ty());
   if (part.bits < 32) {
