@@ -6,7 +6,6 @@
 #include <format>
 #include <fstream>
 #include <map>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,7 +16,7 @@ namespace ptxd::execution {
 namespace {
 
 using ptx::Type;
-using Batch = std::span<const ScalarCase* const>;
+using Batch = std::vector<const ScalarCase*>;
 
 constexpr size_t kCasesPerKernel = 96;
 constexpr unsigned kBlockSize = 64;
@@ -43,8 +42,14 @@ std::string Store(Type type, const std::string& name, size_t slot) {
                      slot * 8);
 }
 
-// Each thread reads one Tuple, and writes `slots` 64-bit slots.
-std::string KernelText(Batch batch, size_t slots, unsigned block_size) {
+size_t Slots(const Batch& batch) {
+  size_t slots = 0;
+  for (const ScalarCase* scalar : batch) slots += scalar->results.size();
+  return slots;
+}
+
+// Each thread reads one Tuple, and writes a 64-bit slot for each result.
+std::string KernelText(const Batch& batch, unsigned block_size) {
   std::string text =
       std::format(R"(.visible .entry scalars(.param .u64 inputs, .param .u64 outputs) {{
 .reg .b32 %row, %word;
@@ -57,7 +62,7 @@ ld.param.u64 %out, [outputs];
 mad.wide.u32 %in, %row, {}, %in;
 mad.wide.u32 %out, %row, {}, %out;
 )",
-                  block_size == 1 ? "0" : "%tid.x", block_size, sizeof(Tuple), slots * 8);
+                  block_size == 1 ? "0" : "%tid.x", block_size, sizeof(Tuple), Slots(batch) * 8);
   const std::vector<Type>& sources = batch.front()->sources;
   for (size_t i = 0; i < sources.size(); ++i) {
     const std::string name = std::format("%s{}", i);
@@ -117,13 +122,12 @@ void Compare(const ScalarCase& scalar, const std::vector<Tuple>& rows, const uin
   }
 }
 
-void CheckBatch(Batch batch, const std::vector<Tuple>& rows, int sm, unsigned block_size) {
-  size_t slots = 0;
-  for (const ScalarCase* scalar : batch) slots += scalar->results.size();
+void CheckBatch(const Batch& batch, const std::vector<Tuple>& rows, int sm, unsigned block_size) {
+  const size_t slots = Slots(batch);
   const unsigned blocks = (rows.size() + block_size - 1) / block_size;
   std::vector<Tuple> padded = rows;
   padded.resize(blocks * block_size, rows.back());
-  const Module module(Header(sm) + KernelText(batch, slots, block_size));
+  const Module module(Header(sm) + KernelText(batch, block_size));
   const Buffer in(padded);
   const Buffer out(std::vector<uint64_t>(padded.size() * slots, 0xcdcdcdcdcdcdcdcd));
   if (!module.Launch("scalars", {.grid = {blocks}, .block = {block_size}}, {in, out})) {
@@ -138,19 +142,24 @@ void CheckBatch(Batch batch, const std::vector<Tuple>& rows, int sm, unsigned bl
   }
 }
 
+std::map<std::vector<Type>, std::vector<Batch>> BySources(const std::vector<ScalarCase>& cases) {
+  std::map<std::vector<Type>, std::vector<Batch>> groups;
+  for (const ScalarCase& scalar : cases) {
+    std::vector<Batch>& batches = groups[scalar.sources];
+    if (batches.empty() || batches.back().size() == kCasesPerKernel) batches.emplace_back();
+    batches.back().push_back(&scalar);
+  }
+  return groups;
+}
+
 void CheckAll(const std::vector<ScalarCase>& cases, const InputMaker& inputs, int sm,
               unsigned block_size) {
   ASSERT_FALSE(cases.empty());
-  std::map<std::vector<Type>, std::vector<const ScalarCase*>> by_sources;
-  for (const ScalarCase& scalar : cases) by_sources[scalar.sources].push_back(&scalar);
-  for (const auto& [sources, group] : by_sources) {
+  for (const auto& [sources, batches] : BySources(cases)) {
     std::vector<Tuple> rows = inputs(sources);
     ASSERT_FALSE(rows.empty());
     for (Tuple& row : rows) row = TruncateAll(row, sources);
-    for (size_t first = 0; first < group.size(); first += kCasesPerKernel) {
-      CheckBatch(Batch(group).subspan(first, std::min(kCasesPerKernel, group.size() - first)), rows,
-                 sm, block_size);
-    }
+    for (const Batch& batch : batches) CheckBatch(batch, rows, sm, block_size);
   }
 }
 
@@ -169,6 +178,25 @@ void CheckScalars(const std::vector<ScalarCase>& cases, const InputMaker& inputs
 void CheckUniformScalars(const std::vector<ScalarCase>& cases, const InputMaker& inputs, int sm) {
   CheckAll(cases, inputs, sm, 1);
 }
+
+std::vector<std::string> ScalarModules(const std::vector<ScalarCase>& cases) {
+  std::vector<std::string> modules;
+  for (const auto& [sources, batches] : BySources(cases)) {
+    for (const Batch& batch : batches) modules.push_back(Header() + KernelText(batch, kBlockSize));
+  }
+  return modules;
+}
+
+InputMaker EveryNth(size_t n, InputMaker inputs) {
+  return [n, inputs = std::move(inputs)](const std::vector<Type>& sources) {
+    const std::vector<Tuple> all = inputs(sources);
+    std::vector<Tuple> some;
+    for (size_t i = 0; i < all.size(); i += n) some.push_back(all[i]);
+    return some;
+  };
+}
+
+unsigned Effort() { return std::stoul(Setting("PTXD_TEST_EFFORT", "1")); }
 
 ScalarCase WithImmediate(ScalarCase scalar, size_t source, uint64_t bits) {
   bits = Truncate(bits, scalar.sources[source]);

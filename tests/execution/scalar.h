@@ -44,6 +44,14 @@ void CheckScalars(const std::vector<ScalarCase>& cases, const InputMaker& inputs
 void CheckUniformScalars(const std::vector<ScalarCase>& cases, const InputMaker& inputs,
                          int sm = 90);
 
+// The modules that CheckScalars would load, each with one kernel.
+std::vector<std::string> ScalarModules(const std::vector<ScalarCase>& cases);
+
+InputMaker EveryNth(size_t n, InputMaker inputs);
+
+// PTXD_TEST_EFFORT, or 1: a factor on the number of random inputs.
+unsigned Effort();
+
 // The case with a constant in place of one source. There are no f16 or bf16 constants.
 ScalarCase WithImmediate(ScalarCase scalar, size_t source, uint64_t bits);
 

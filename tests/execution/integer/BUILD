@@ -28,6 +28,7 @@ cc_library(
 execution_test(
     name = "integer_test",
     srcs = ["integer_test.cc"],
+    shard_count = 2,
     deps = [":reference"],
 )
 

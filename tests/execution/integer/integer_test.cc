@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <format>
 #include <random>
 #include <string>
@@ -62,12 +64,7 @@ TEST_P(IntegerTest, EverySpellingWithImmediates) {
 TEST_P(IntegerTest, UniformOperands) {
   std::vector<ScalarCase> cases = EverySpelling();
   std::erase_if(cases, [](const ScalarCase& scalar) { return scalar.text.starts_with("set."); });
-  CheckUniformScalars(cases, [](const std::vector<Type>& sources) {
-    const std::vector<Tuple> all = Inputs(sources);
-    std::vector<Tuple> some;
-    for (size_t i = 0; i < all.size(); i += 13) some.push_back(all[i]);
-    return some;
-  });
+  CheckUniformScalars(cases, EveryNth(13, Inputs));
 }
 
 TEST_P(IntegerTest, ConstantDivisors) {
@@ -79,6 +76,39 @@ TEST_P(IntegerTest, ConstantDivisors) {
     }
   }
   CheckScalars(cases, Inputs);
+}
+
+// For every length of divisor and of quotient: an exact multiple, its neighbours, and one between.
+std::vector<Tuple> DivisionInputs(const std::vector<Type>& sources) {
+  const unsigned bits = ptx::Bits(sources[0]);
+  std::mt19937_64 random(4);
+  const auto of_length = [&](unsigned length) {
+    const uint64_t top = uint64_t{1} << (length - 1);
+    const std::array<uint64_t, 6> low_bits = {0, 1, ~0UL, random(), random(), random()};
+    return top | (low_bits[random() % low_bits.size()] & (top - 1));
+  };
+  std::vector<Tuple> rows;
+  for (unsigned divisor_bits = 1; divisor_bits <= bits; ++divisor_bits) {
+    for (unsigned quotient_bits = 1; divisor_bits + quotient_bits <= bits + 1; ++quotient_bits) {
+      for (unsigned left = 2 * Effort(); left > 0; --left) {
+        const uint64_t divisor = of_length(divisor_bits);
+        const uint64_t most = Truncate(~0UL, sources[0]) / divisor;
+        const uint64_t multiple = std::min(of_length(quotient_bits), most) * divisor;
+        for (const uint64_t offset : {~0UL, 0UL, 1UL, divisor - 1, random() % divisor}) {
+          const uint64_t signs = ptx::IsSigned(sources[0]) ? random() : 0;
+          rows.push_back({(signs & 1) != 0 ? -(multiple + offset) : multiple + offset,
+                          (signs & 2) != 0 ? -divisor : divisor});
+        }
+      }
+    }
+  }
+  return rows;
+}
+
+TEST_P(IntegerTest, DividesNumbersOfEveryLength) {
+  const std::vector<ScalarCase> cases = StartingWith({"div.", "rem."});
+  CheckScalars(cases, DivisionInputs);
+  CheckUniformScalars(cases, EveryNth(23, DivisionInputs));
 }
 
 TEST_P(IntegerTest, ConstantShiftsAndFields) {
@@ -145,7 +175,9 @@ TEST_P(IntegerTest, PredicateOperands) {
                  sources,
                  [](const Tuple& s) { return Tuple{s[0] >= s[1]}; }},
                 {"mov.pred %d1, %s2; setp.lo.xor.u32 %d0|%d1, %s0, %s1, %d1;", two, sources,
-                 [](const Tuple& s) { return Tuple{(s[0] < s[1]) ^ s[2], (s[0] >= s[1]) ^ s[2]}; }},
+                 [](const Tuple& s) {
+                   return Tuple{(s[0] < s[1]) ^ s[2], (s[0] >= s[1]) ^ s[2]};
+                 }},
                 {"lop3.and.b32 _|%d0, %s0, %s1, 0, 0x3c, !%s2;",
                  {Type::kPred},
                  sources,
@@ -155,6 +187,29 @@ TEST_P(IntegerTest, PredicateOperands) {
                  sources,
                  [](const Tuple& s) { return Tuple{s[s[2]]}; }}},
                Inputs);
+}
+
+// These look alike to a compiler that swaps operands and forgets which part of each it reads.
+TEST_P(IntegerTest, MirroredOperationsOnPartsOfWords) {
+  const auto part = [](uint64_t word, unsigned first) { return Extend(word >> first, 8, true); };
+  std::vector<ScalarCase> cases;
+  for (const bool subtracts : {false, true}) {
+    for (const unsigned first : {0, 8, 24}) {
+      for (const size_t left : {0, 1}) {
+        cases.push_back({std::format(".reg .b32 %x, %y; bfe.s32 %x, %s{}, {}, 8; "
+                                     "bfe.s32 %y, %s{}, 8, 8; {}.s32 %d0, %x, %y;",
+                                     left, first, 1 - left, subtracts ? "sub" : "mul.lo"),
+                         {Type::kB32},
+                         {Type::kB32, Type::kB32},
+                         [=](const Tuple& s) {
+                           const Exact x = part(s[left], first);
+                           const Exact y = part(s[1 - left], 8);
+                           return Tuple{static_cast<uint64_t>(subtracts ? x - y : x * y)};
+                         }});
+      }
+    }
+  }
+  CheckScalars(cases, Inputs);
 }
 
 TEST_P(IntegerTest, CarryCrossesBranchesAndSkippedInstructions) {

@@ -17,7 +17,7 @@ namespace {
 using VideoTest = ExecutionTest;
 PTXD_ON_EVERY_TARGET(VideoTest);
 
-// Each device draws other selectors. PTXD_TEST_SEEDS sets how many times.
+// Each device draws other selectors.
 TEST_P(VideoTest, EverySpelling) {
   std::mt19937_64 random(GetParam().device);
   std::vector<ScalarCase> cases;
@@ -25,7 +25,7 @@ TEST_P(VideoTest, EverySpelling) {
     const std::vector<Row> rows = RowsOf(section);
     EXPECT_FALSE(rows.empty()) << section;
     for (const Row& row : rows) {
-      for (int left = std::stoi(Setting("PTXD_TEST_SEEDS", "1")); left > 0; --left) {
+      for (unsigned left = Effort(); left > 0; --left) {
         cases.push_back(VideoCase(row, random));
       }
     }
