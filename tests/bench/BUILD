@@ -61,3 +61,26 @@ cc_binary(
         "@conda//:openssl",
     ],
 )
+
+cc_binary(
+    name = "launch",
+    testonly = True,
+    srcs = ["launch.cc"],
+    data = ["//:tree_files"],
+    features = ["pch_std"],
+    linkopts = [
+        "-ldl",
+        "-Wl,-rpath,tree/lib/shim",
+    ],
+    deps = [
+        "//client/shim",
+        "//tests/shim:idle_hip",
+        "//tests/support:daemon",
+    ],
+)
+
+cc_binary(
+    name = "scan",
+    srcs = ["scan.cc"],
+    deps = ["//client/fatbin"],
+)

@@ -41,6 +41,16 @@ class Daemon:
         self.peak_bytes = usage.ru_maxrss * 1024
         self._folder.cleanup()
 
+    def shim_environment(self, target: str) -> dict[str, str]:
+        """For a client of the shims on the test GPU."""
+        return os.environ | {
+            "LD_LIBRARY_PATH": f"{TREE}/lib/shim",
+            "PTXD_SERVER": self._address,
+            "PTXD_CACHE_DIR": f"{self._folder.name}/client",
+            "PTXD_HIP_LIBRARY": f"{TREE}/lib/test-gpu/libamdhip64.so.6",
+            "PTXD_TEST_GPU": target,
+        }
+
     def _command(self, *arguments: object) -> list[str]:
         return [f"{TREE}/bin/ptxctl", *map(str, arguments), "--server", self._address]
 
