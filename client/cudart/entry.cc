@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdlib>
-#include <utility>
 
 namespace ptxd::cudart {
 namespace {
@@ -50,15 +49,13 @@ CUresult Enter() {
   return cuCtxSetCurrent(context);
 }
 
-bool ReviveContext() {
+CUresult ReviveContext() {
   CUcontext current = nullptr;
   cuCtxGetCurrent(&current);
   for (int device = 0; device < device_count && current != nullptr; ++device) {
-    if (primaries[device] == current) {
-      return cuDevicePrimaryCtxRetain(&current, device) == CUDA_SUCCESS;
-    }
+    if (primaries[device] == current) return cuDevicePrimaryCtxRetain(&current, device);
   }
-  return false;
+  return CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
 }  // namespace ptxd::cudart

@@ -32,8 +32,8 @@ bool IsExiting();
 
 // Retained for good.
 CUresult PrimaryContext(int device, CUcontext* context);
-// Whether the current context was a primary one that had been reset, and now works again.
-bool ReviveContext();
+// Makes the current context work again, if it is a primary one that has been reset.
+CUresult ReviveContext();
 
 inline CUstream ResolveStream(CUstream stream) {
   return stream == nullptr && thread_state.per_thread ? CU_STREAM_PER_THREAD : stream;
@@ -52,8 +52,10 @@ template <typename... Arguments, CUresult (*kFunction)(Arguments...), Needs kNee
 struct Entry<kFunction, kNeeds, kPerThread> {
   static CUresult Call(Arguments... arguments) {
     CUresult result = Attempt(arguments...);
-    if (result == CUDA_ERROR_CONTEXT_IS_DESTROYED && ReviveContext())
-      result = Attempt(arguments...);
+    if (result == CUDA_ERROR_CONTEXT_IS_DESTROYED) {
+      result = ReviveContext();
+      if (result == CUDA_SUCCESS) result = Attempt(arguments...);
+    }
     if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) thread_state.last_error = result;
     return result;
   }

@@ -70,6 +70,7 @@ cc_binary(
     features = ["pch_std"],
     linkopts = [
         "-ldl",
+        "-static-libstdc++",
         "-Wl,-rpath,tree/lib/shim",
     ],
     deps = [
@@ -82,5 +83,6 @@ cc_binary(
 cc_binary(
     name = "scan",
     srcs = ["scan.cc"],
+    linkopts = ["-static-libstdc++"],
     deps = ["//client/fatbin"],
 )

@@ -1,6 +1,9 @@
 // libcudart.so.12 and .13, called as the code that a CUDA compiler generates calls them.
 #include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <string>
 #include <thread>
@@ -342,6 +345,28 @@ TEST_P(Runtime, EachDeviceAndEachResetStartsAfresh) {
   EXPECT_OK(cuCtxGetCurrent(&current));
   EXPECT_EQ(current, own);
   EXPECT_OK(cuCtxDestroy(own));
+}
+
+TEST_P(Runtime, AFaultOutlastsAReset) {
+  SHIM_ONLY();
+  InNewProcess({}, [&] {
+    Launch(host_.bump, nullptr);
+    EXPECT_EQ(Call("cudaDeviceSynchronize"), cudaErrorIllegalAddress);
+    EXPECT_OK(Call("cudaDeviceReset"));
+    EXPECT_EQ(Call("cudaDeviceSynchronize"), cudaErrorIllegalAddress);
+  });
+}
+
+TEST_P(Runtime, MayForkBeforeItStarts) {
+  SHIM_ONLY();
+  InNewProcess({}, [&] {
+    const pid_t child = fork();
+    if (child == 0) std::exit(static_cast<int>(Bump()));
+    EXPECT_EQ(Bump(), 8);
+    int status = 0;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 8 << 8);
+  });
 }
 
 TEST_P(Runtime, SaysWhatItLacks) {
