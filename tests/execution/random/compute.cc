@@ -65,7 +65,7 @@ std::vector<std::vector<Maker>> Instructions(bool fast_math) {
   for (const std::string_view section : integer::kIntegerSections) {
     for (const integer::Row& row : integer::RowsOf(section)) {
       by_opcode[row.spelling.opcode].emplace_back([row](std::mt19937_64& random) {
-        const ScalarCase scalar = IntegerCase(row, random);
+        ScalarCase scalar = IntegerCase(row, random);
         if (random() % 3 != 0) return scalar;
         return integer::WithDrawnImmediate(scalar, random() % scalar.sources.size(), random);
       });
