@@ -49,7 +49,7 @@ cc_test(
 cc_test(
     name = "guest_test",
     srcs = ["guest_test.cc"],
-    local_defines = ["READELF='\"%s/bin/llvm-readelf\"'" % PREFIX],
+    env = {"READELF": PREFIX + "/bin/llvm-readelf"},
     deps = [":fixtures"],
 )
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <stdexcept>
@@ -14,7 +15,7 @@ namespace {
 std::vector<pid_t> FindProcesses(std::string_view program, const std::string& argument) {
   std::vector<pid_t> found;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    const pid_t pid = std::atoi(entry.path().filename().c_str());
+    const pid_t pid = std::strtol(entry.path().filename().c_str(), nullptr, 10);
     std::ifstream file(entry.path() / "cmdline");
     std::vector<std::string> words;
     for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
@@ -33,7 +34,7 @@ CacheFolder::~CacheFolder() {
 }
 
 std::vector<pid_t> CacheFolder::daemons() const {
-  const std::vector<pid_t> found = FindProcesses("/ptxd", path_ + "/daemon/data");
+  std::vector<pid_t> found = FindProcesses("/ptxd", path_ + "/daemon/data");
   if (!found.empty()) return found;
   return FindProcesses("/ptxd", parent_ / ("ptxd-" + std::to_string(geteuid()) + "/data"));
 }

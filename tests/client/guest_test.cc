@@ -10,6 +10,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <functional>
 #include <future>
@@ -36,7 +37,7 @@ std::vector<std::string> Matches(const std::string& text, const char* pattern) {
 }
 
 std::string ReadElf(const char* flag) {
-  return RunProgram({READELF, flag, TreePath("lib/libptxd.so")}).out;
+  return RunProgram({std::getenv("READELF"), flag, TreePath("lib/libptxd.so")}).out;
 }
 
 TEST(Library, NeedsOnlyGlibc228) {

@@ -145,8 +145,8 @@ TEST_F(DaemonTest, ABadKernelFailsAlone) {
 TEST_F(DaemonTest, ARefusedUnitPointsIntoEachCallersOwnFile) {
   const std::string kernel = Kernel("odd", "vadd.u32.u32.u32 %r, -%r, %r;");
   for (const int blank_lines : {0, 10}) {
-    const auto reply =
-        rpc_.Translate(MakeRequest(rpc_.Upload(kHeader + std::string(blank_lines, '\n') + kernel)));
+    const auto reply = rpc_.Translate(
+        MakeRequest(rpc_.Upload(std::string(kHeader).append(blank_lines, '\n').append(kernel))));
     ASSERT_EQ(reply->failures_size(), 1) << reply.status.error_message();
     EXPECT_EQ(reply->failures(0).diagnostics(0).line(), 7 + blank_lines);
   }
