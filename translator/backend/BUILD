@@ -45,6 +45,16 @@ cc_library(
 )
 
 cc_library(
+    name = "optimize",
+    srcs = ["optimize.cc"],
+    hdrs = ["optimize.h"],
+    deps = [
+        "//proto:target",
+        "@conda//:llvm",
+    ],
+)
+
+cc_library(
     name = "backend",
     srcs = [
         "backend.cc",
@@ -54,6 +64,7 @@ cc_library(
     hdrs = ["backend.h"],
     deps = [
         ":comgr",
+        ":optimize",
         ":runtime",
         "//proto:object_info",
         "//proto:target",

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "translator/backend/comgr.h"
+#include "translator/backend/optimize.h"
 #include "translator/backend/regions.h"
 #include "translator/backend/runtime.h"
 #include "translator/lower/lower.h"
@@ -48,7 +49,8 @@ Output Explain(std::string log, std::span<const ptx::Unit* const> units, const T
   return InternalError{std::move(log)};
 }
 
-Output Translate(std::span<const ptx::Unit* const> units, const Options& options, Emit emit) {
+Output Translate(std::span<const ptx::Unit* const> units, const Options& options, Emit emit,
+                 bool optimizes = true) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   std::unique_ptr<llvm::Module> all;
@@ -70,6 +72,9 @@ Output Translate(std::span<const ptx::Unit* const> units, const Options& options
   std::string problems;
   llvm::raw_string_ostream stream(problems);
   if (llvm::verifyModule(*all, &stream)) return InternalError{"invalid LLVM IR: " + problems};
+  if (optimizes) {
+    if (auto error = Optimize(*all, options.target)) return Internal(std::move(error));
+  }
   auto output = emit(*all, options.target);
   if (!output) return Explain(llvm::toString(output.takeError()), units, options.target);
   return std::move(*output);
@@ -95,11 +100,12 @@ Output Compile(const ptx::Unit& unit, const Options& options) {
 }
 
 Output DumpLlvm(std::span<const ptx::Unit* const> units, const Options& options) {
-  return Translate(units, options, [](const llvm::Module& module, const Target&) {
+  const auto print = [](const llvm::Module& module, const Target&) {
     std::string text;
     llvm::raw_string_ostream(text) << module;
     return llvm::Expected<std::string>(std::move(text));
-  });
+  };
+  return Translate(units, options, print, /*optimizes=*/false);
 }
 
 Output DumpAssembly(std::span<const ptx::Unit* const> units, const Options& options) {

@@ -84,13 +84,12 @@ llvm::Expected<std::string> Generate(const llvm::Module& module, const Target& t
   llvm::WriteBitcodeToFile(module, stream);
   DataSet input;
   input.Add(AMD_COMGR_DATA_KIND_BC, "unit.bc", bitcode);
-  // The compiler that made the PTX has already unrolled what was worth it.
   // LLVM 19 swaps the operands of an SDWA instruction but not its opcode or selections, and so
   // takes b - a for a - b (llvm-project pull request 106920; 123221 is another fault of the same
   // pass).
   return Run(action, input, output_kind, target,
-             {"-O3", "-fno-unroll-loops", "-mcode-object-version=5", "-nogpulib", "-mllvm",
-              "-amdgpu-sdwa-peephole=0"});
+             {"-O3", "-Xclang", "-disable-llvm-passes", "-mcode-object-version=5", "-nogpulib",
+              "-mllvm", "-amdgpu-sdwa-peephole=0"});
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 
 namespace ptxd::backend {
 
+// These take the module as it is: see optimize.h.
 llvm::Expected<std::string> GenerateObject(const llvm::Module& module, const Target& target);
 llvm::Expected<std::string> GenerateAssembly(const llvm::Module& module, const Target& target);
 

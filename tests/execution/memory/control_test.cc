@@ -59,6 +59,26 @@ ODD: add.u32 %r, %r, 4; setp.lt.u32 %p, %r, %t; @%p bra EVEN;)",
          });
 }
 
+// Lanes leave the inner loop in different rounds, each with its own answer for the outer one.
+TEST_P(ControlTest, AnInnerLoopMayDecideWhenTheOuterEnds) {
+  for (const std::string inner_end :
+       {"@%q bra INNER; st.volatile.global.u32 [%out], %r; @%p bra OUTER;",
+        "@!%p bra END; @%q bra INNER; bra OUTER; END:"}) {
+    const bool breaks = inner_end.ends_with("END:");
+    Expect("",
+           R"(
+  .reg .pred %q; .reg .b32 %y; mov.u32 %r, 0;
+OUTER: st.volatile.global.u32 [%out], %r; rem.u32 %x, %t, 5;
+INNER: add.u32 %r, %r, 1; setp.lt.u32 %p, %r, %t; selp.u32 %y, 5, %x, %p;
+  st.volatile.global.u32 [%out], %y; setp.ne.u32 %q, %x, 0; sub.u32 %x, %x, 1;)" +
+               inner_end,
+           [&](uint32_t t) {
+             const uint32_t step = breaks ? 1 : t % 5 + 1;
+             return t == 0 ? 1 : (t + step - 1) / step * step;
+           });
+  }
+}
+
 TEST_P(ControlTest, ExitInAFunctionEndsOnlyItsThread) {
   Expect(R"(
 .func inner(.reg .b32 t) { .reg .pred p; .reg .b32 x; rem.u32 x, t, 3; setp.eq.u32 p, x, 0; @p exit; }

@@ -1,0 +1,91 @@
+#include "translator/backend/optimize.h"
+
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/CycleInfo.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace ptxd::backend {
+namespace {
+
+llvm::Error RunPasses(llvm::Module& module, const Target& target) {
+  LLVMInitializeAMDGPUTargetInfo();
+  LLVMInitializeAMDGPUTarget();
+  LLVMInitializeAMDGPUTargetMC();
+  LLVMTargetMachineRef machine =
+      LLVMCreateTargetMachine(LLVMGetTargetFromName("amdgcn"), module.getTargetTriple().c_str(),
+                              std::string(target.name).c_str(), "", LLVMCodeGenLevelAggressive,
+                              LLVMRelocPIC, LLVMCodeModelDefault);
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  const auto cleanup = llvm::make_scope_exit([&] {
+    LLVMDisposePassBuilderOptions(options);
+    LLVMDisposeTargetMachine(machine);
+  });
+  // The compiler that made the PTX has already unrolled what was worth it.
+  LLVMPassBuilderOptionsSetLoopUnrolling(options, 0);
+  LLVMPassBuilderOptionsSetLoopInterleaving(options, 0);
+  LLVMPassBuilderOptionsSetSLPVectorization(options, 1);
+  return llvm::unwrap(LLVMRunPasses(llvm::wrap(&module), "default<O3>", machine, options));
+}
+
+bool EndsOnOwnComparison(const llvm::BasicBlock& block) {
+  const auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
+  if (branch == nullptr || !branch->isConditional()) return false;
+  const auto* comparison = llvm::dyn_cast<llvm::CmpInst>(branch->getCondition());
+  return comparison != nullptr && comparison->getParent() == &block;
+}
+
+// If an inner loop computes the condition that ends the loop around it, LLVM 19 keeps that
+// condition only for the lanes that leave the inner loop last (llvm-project pull request 118081).
+// A block on the back edge that cannot be removed makes it derive a new one in the outer loop.
+void SeparateLatches(llvm::Function& function) {
+  llvm::CycleInfo cycles;
+  cycles.compute(function);
+  std::vector<std::pair<llvm::BasicBlock*, llvm::BasicBlock*>> back_edges;
+  for (llvm::BasicBlock& header : function) {
+    const llvm::Cycle* cycle = cycles.getCycle(&header);
+    if (cycle == nullptr || cycle->getHeader() != &header) continue;
+    llvm::SmallSetVector<llvm::BasicBlock*, 4> latches;
+    for (llvm::BasicBlock* from : llvm::predecessors(&header)) {
+      if (cycle->contains(from)) latches.insert(from);
+    }
+    // Several latches may become several loops, one in the other. So may the ways into one latch.
+    if (cycle->getNumChildren() == 0 && latches.size() == 1 &&
+        latches[0]->getSingleSuccessor() == nullptr) {
+      continue;
+    }
+    for (llvm::BasicBlock* latch : latches) {
+      if (cycles.getCycle(latch) != cycle || !EndsOnOwnComparison(*latch)) {
+        back_edges.emplace_back(latch, &header);
+      }
+    }
+  }
+  for (const auto& [latch, header] : back_edges) {
+    llvm::BasicBlock* block = latch->getSingleSuccessor() != nullptr
+                                  ? latch
+                                  : llvm::SplitBlockPredecessors(header, {latch}, "");
+    llvm::IRBuilder<>(block->getTerminator())
+        .CreateIntrinsic(llvm::Intrinsic::amdgcn_wave_barrier, {}, {});
+  }
+}
+
+}  // namespace
+
+llvm::Error Optimize(llvm::Module& module, const Target& target) {
+  if (llvm::Error error = RunPasses(module, target)) return error;
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) SeparateLatches(function);
+  }
+  return llvm::Error::success();
+}
+
+}  // namespace ptxd::backend
