@@ -42,7 +42,7 @@ Need NeedOfConversion(const ptx::Instruction& in) {
 Need NeedOf(const ptx::Instruction& in) {
   const std::string_view opcode = in.opcode();
   if (opcode == "cvt") return NeedOfConversion(in);
-  if (opcode == "atom" || opcode == "red") {
+  if (opcode == "atom" || opcode == "red" || opcode == "cp.reduce.async.bulk") {
     const bool flushes = in.type() == Type::kF32 && in.Mentions("global");
     return IsHeldInF32(in.type()) && !flushes ? Need::kDenormals : Need::kNothing;
   }

@@ -136,7 +136,9 @@ llvm::Value* Scalar(Emitter& e, std::string_view name) {
   if (name == "clock_hi") return e.CreateLShr(Cycles(e), 32);
   if (name == "globaltimer" || name == "globaltimer_lo") return Nanoseconds(e);
   if (name == "globaltimer_hi") return e.CreateLShr(Nanoseconds(e), 32);
-  if (name == "total_smem_size" || name == "aggr_smem_size") return SharedBytes(e);
+  if (name == "total_smem_size" || name == "aggr_smem_size") {
+    return e.CreateAnd(e.CreateAdd(SharedBytes(e), e.getInt32(127)), ~127U);
+  }
   if (name == "dynamic_smem_size") return DynamicSharedBytes(e);
   if (name.starts_with("reserved_smem")) return ReservedShared(e, name);
   if (name == "envreg1") return e.CreateLShr(GridWorkspace(e), 32);

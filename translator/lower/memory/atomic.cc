@@ -1,3 +1,5 @@
+#include "translator/lower/memory/atomic.h"
+
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
 #include "translator/lower/address.h"
@@ -118,6 +120,13 @@ Rmw::BinOp IntegerOperation(std::string_view operation, bool is_signed) {
   return Rmw::Xchg;
 }
 
+llvm::Value* Operation(Emitter& e, const Atomic& atomic, ptx::Type type, std::string_view operation,
+                       llvm::Value* bits) {
+  if (ptx::IsFloat(type)) return FloatOperation(e, atomic, type, operation, bits);
+  return e.CreateAtomicRMW(IntegerOperation(operation, ptx::IsSigned(type)), atomic.pointer, bits,
+                           {}, atomic.order, atomic.scope);
+}
+
 // Each element of a vector is an atomic operation of its own.
 Values ReadModifyWrite(Emitter& e, ptx::Type type, const ptx::Operand& address,
                        const ptx::Operand& source) {
@@ -130,16 +139,18 @@ Values ReadModifyWrite(Emitter& e, ptx::Type type, const ptx::Operand& address,
     if (!old.empty()) {
       atomic.pointer = e.CreatePtrAdd(first.pointer, e.getInt64(old.size() * ptx::Bits(type) / 8));
     }
-    llvm::Value* bits = e.ReadBits(element);
-    old.push_back(ptx::IsFloat(type)
-                      ? FloatOperation(e, atomic, type, operation, bits)
-                      : e.CreateAtomicRMW(IntegerOperation(operation, ptx::IsSigned(type)),
-                                          atomic.pointer, bits, {}, atomic.order, atomic.scope));
+    old.push_back(Operation(e, atomic, type, operation, e.ReadBits(element)));
   }
   return old;
 }
 
 }  // namespace
+
+void ReduceInto(Emitter& e, llvm::Value* pointer, ptx::Type type, std::string_view operation,
+                llvm::Value* bits) {
+  Operation(e, {pointer, Order::Monotonic, e.getContext().getOrInsertSyncScopeID("agent")}, type,
+            operation, bits);
+}
 
 void LowerAtomic(Emitter& e, const ptx::Instruction& in) {
   e.WriteElements(in[0], ReadModifyWrite(e, in.type(), in[1], in[2]));

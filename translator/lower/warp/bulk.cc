@@ -3,6 +3,7 @@
 
 #include "translator/lower/address.h"
 #include "translator/lower/emitter.h"
+#include "translator/lower/memory/atomic.h"
 #include "translator/lower/warp/mbarrier.h"
 
 namespace ptxd::lower {
@@ -42,20 +43,6 @@ void Transfer(
   if (e.Has("mbarrier::complete_tx::bytes")) CompleteTransaction(e, in[3], size);
 }
 
-llvm::AtomicRMWInst::BinOp AtomicOperation(std::string_view operation, ptx::Type type) {
-  using Rmw = llvm::AtomicRMWInst;
-  if (operation == "and") return Rmw::And;
-  if (operation == "or") return Rmw::Or;
-  if (operation == "xor") return Rmw::Xor;
-  if (operation == "inc") return Rmw::UIncWrap;
-  if (operation == "dec") return Rmw::UDecWrap;
-  if (operation == "add") return ptx::IsFloat(type) ? Rmw::FAdd : Rmw::Add;
-  const bool is_min = operation == "min";
-  if (ptx::IsFloat(type)) return is_min ? Rmw::FMin : Rmw::FMax;
-  if (ptx::IsSigned(type)) return is_min ? Rmw::Min : Rmw::Max;
-  return is_min ? Rmw::UMin : Rmw::UMax;
-}
-
 }  // namespace
 
 void LowerBulkCopy(Emitter& e, const ptx::Instruction& in) {
@@ -76,13 +63,12 @@ void LowerBulkCopyMasked(Emitter& e, const ptx::Instruction& in) {
 
 void LowerBulkReduce(Emitter& e, const ptx::Instruction& in) {
   e.Ignore({"noftz"});
-  const llvm::AtomicRMWInst::BinOp operation =
-      AtomicOperation(e.OneOf({"and", "or", "xor", "add", "inc", "dec", "min", "max"}), in.type());
-  llvm::Type* element = in.type() == ptx::Type::kBf16 ? e.getBFloatTy() : e.TypeOf(in.type());
-  Transfer(e, in, element, [&](llvm::Value* to, llvm::Value* value, llvm::Value*) {
-    e.CreateAtomicRMW(operation, to, value, llvm::MaybeAlign(), llvm::AtomicOrdering::Monotonic,
-                      e.getContext().getOrInsertSyncScopeID("agent"));
-  });
+  const std::string_view operation =
+      e.OneOf({"and", "or", "xor", "add", "inc", "dec", "min", "max"});
+  Transfer(e, in, e.getIntNTy(ptx::Bits(in.type())),
+           [&](llvm::Value* to, llvm::Value* value, llvm::Value*) {
+             ReduceInto(e, to, in.type(), operation, value);
+           });
 }
 
 void LowerBulkStore(Emitter& e, const ptx::Instruction& in) {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "translator/lower/emitter.h"
+
+namespace ptxd::lower {
+
+// Does what `red.relaxed.gpu` does, with an operand that is an integer as wide as the type.
+void ReduceInto(Emitter& e, llvm::Value* pointer, ptx::Type type, std::string_view operation,
+                llvm::Value* bits);
+
+}  // namespace ptxd::lower
