@@ -28,7 +28,9 @@ namespace ptxd::execution {
   X(MemcpyHtoD, "_v2", uint64_t, const void*, size_t)                                              \
   X(MemcpyDtoH, "_v2", void*, uint64_t, size_t)                                                    \
   X(LaunchKernel, "", void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
-    void*, void**, void**)
+    void*, void**, void**)                                                                         \
+  X(LaunchCooperativeKernel, "", void*, unsigned, unsigned, unsigned, unsigned, unsigned,          \
+    unsigned, unsigned, void*, void**)
 
 struct Driver {
 #define PTXD_MEMBER(name, suffix, ...) int (*name)(__VA_ARGS__) = nullptr;

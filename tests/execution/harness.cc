@@ -45,9 +45,13 @@ int RunKernel(void* module, const std::string& kernel, const Shape& shape,
   std::vector<void*> pointers;
   pointers.reserve(arguments.size());
   for (Argument& argument : arguments) pointers.push_back(argument.bytes.data());
-  const auto& [grid, block, shared] = shape;
-  const int launched = Cuda().LaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y,
-                                           block.z, shared, nullptr, pointers.data(), nullptr);
+  const auto& [grid, block, shared, cooperative] = shape;
+  const int launched =
+      cooperative
+          ? Cuda().LaunchCooperativeKernel(function, grid.x, grid.y, grid.z, block.x, block.y,
+                                           block.z, shared, nullptr, pointers.data())
+          : Cuda().LaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared,
+                                nullptr, pointers.data(), nullptr);
   const int finished = Cuda().CtxSynchronize();
   return launched != 0 ? launched : finished;
 }

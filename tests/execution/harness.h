@@ -122,6 +122,7 @@ struct Shape {
   Extent grid = {};
   Extent block = {};
   unsigned dynamic_shared = 0;
+  bool cooperative = false;
 };
 
 struct Outcome {

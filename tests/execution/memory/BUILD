@@ -9,6 +9,7 @@ cc_library(
     name = "spellings",
     srcs = ["spellings.cc"],
     hdrs = ["spellings.h"],
+    visibility = ["//tests/execution:__subpackages__"],
     deps = ["//translator/ptx:table"],
 )
 
