@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "server/explain.h"
+#include "server/frames.h"
 #include "server/plan.h"
 
 namespace ptxd::server {
@@ -101,7 +102,7 @@ void Engine::Translate(Request request, AnswerCallback done) {
   const cache::Key key = builder_.keys().Response(request);
   if (auto frames = store_.Get(key)) {
     ++hits_;
-    NoteUse(request);
+    if (HasOutput(frames->view())) NoteUse(request);
     return done(Answer{*std::move(frames), true});
   }
   if (request.compile_ahead) {
@@ -114,7 +115,7 @@ void Engine::Translate(Request request, AnswerCallback done) {
     const absl::MutexLock lock(mutex_);
     std::vector<AnswerCallback>& waiters = flights_[key];
     waiters.emplace_back([this, request, done = std::move(done)](const auto& answer) {
-      if (answer.ok()) NoteUse(request);
+      if (answer.ok() && HasOutput(answer->frames.view())) NoteUse(request);
       done(answer);
     });
     if (waiters.size() > 1) return;
@@ -141,14 +142,14 @@ void Engine::Land(const cache::Key& key, const absl::StatusOr<Answer>& answer) {
 
 void Engine::Warm(Warmup warmup, WarmCallbacks callbacks) {
   executor_.Post([this, warmup = std::move(warmup), callbacks = std::move(callbacks)]() mutable {
-    callbacks.done = [this, warmup, done = std::move(callbacks.done)](const absl::Status& status) {
-      if (status.ok() && warmup.selection) {
-        for (const Request& request : *warmup.selection) usage_.Note(request, 0);
-      } else if (status.ok()) {
-        usage_.NoteWholeWarming(warmup.source, warmup.variant);
-      }
-      done(status);
-    };
+    // The first kernel that works shows the module to be worth rebuilding.
+    callbacks.progress =
+        [this, unnoted = std::optional(warmup),
+         progress = std::move(callbacks.progress)](const v1::WarmProgress& update) mutable {
+          if (unnoted && update.compiled() + update.cached() > 0)
+            usage_.NoteWarming(*std::exchange(unnoted, {}));
+          progress(update);
+        };
     StartWarming(builder_, store_, std::move(warmup), callbacks);
   });
 }

@@ -1,5 +1,7 @@
 #include "server/frames.h"
 
+#include <google/protobuf/io/coded_stream.h>
+
 #include <utility>
 
 #include "proto/ptxd.pb.h"
@@ -45,6 +47,17 @@ std::vector<std::string_view> SplitFrames(std::string_view frames) {
   std::vector<std::string_view> messages;
   for (wire::Reader in(frames); !in.at_end();) messages.push_back(in.GetBytes());
   return messages;
+}
+
+// Protobuf writes fields in the order of their numbers: the header's tag, its length, the header.
+bool HasOutput(std::string_view frames) {
+  const std::string_view first = wire::Reader(frames).GetBytes();
+  google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(first.data()),
+                                            first.size());
+  if (in.ReadTag() == 0) return false;
+  [[maybe_unused]] const auto outer_limit = in.ReadLengthAndPushLimit();
+  v1::TranslateResponse::Header header;
+  return header.ParseFromCodedStream(&in) && header.size() > 0;
 }
 
 std::string_view CachedSuffix() {

@@ -19,6 +19,9 @@ std::string EncodeFrames(std::string_view fingerprint, const Plan& plan, std::st
 
 std::vector<std::string_view> SplitFrames(std::string_view frames);
 
+// False for a response that is nothing but refusals. Reads the header alone.
+bool HasOutput(std::string_view frames);
+
 // After the first message, these bytes set `Header.cached`: Protobuf merges what is joined.
 std::string_view CachedSuffix();
 

@@ -65,8 +65,10 @@ void UsageLog::Note(const Request& request, uint64_t uses) {
   Add(usage.SerializeAsString(), {uses, Now()});
 }
 
-void UsageLog::NoteWholeWarming(const cache::Key& source, const Variant& variant) {
-  Add(Subject(source, variant).SerializeAsString(), {0, Now()});
+void UsageLog::NoteWarming(const Warmup& warmup) {
+  if (!warmup.selection)
+    return Add(Subject(warmup.source, warmup.variant).SerializeAsString(), {0, Now()});
+  for (const Request& request : *warmup.selection) Note(request, 0);
 }
 
 std::vector<v1::Usage> UsageLog::List() const {

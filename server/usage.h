@@ -14,6 +14,7 @@
 
 #include "proto/ptxd.pb.h"
 #include "server/keys.h"
+#include "server/warm.h"
 
 namespace ptxd::server {
 
@@ -30,7 +31,7 @@ class UsageLog {
   ~UsageLog();
 
   void Note(const Request& request, uint64_t uses);
-  void NoteWholeWarming(const cache::Key& source, const Variant& variant);
+  void NoteWarming(const Warmup& warmup);
   std::vector<v1::Usage> List() const;
   // The current one, then earlier ones, the latest first.
   const std::vector<std::string>& fingerprints() const { return fingerprints_; }

@@ -10,6 +10,10 @@ namespace {
 
 size_t Hash(const std::string& fingerprint) { return std::hash<std::string>()(fingerprint); }
 
+// The daemon counts what is checked as in use, which a refusal is not.
+bool IsUse(const Translation& translation) { return !translation.data.empty(); }
+bool IsUse(const Manifest&) { return false; }
+
 }  // namespace
 
 CachingTransport::CachingTransport(std::unique_ptr<Transport> daemon, const Settings& settings)
@@ -62,7 +66,8 @@ Result<T> CachingTransport::Get(const Source& source, const TranslateRequest& re
     return true;
   };
   if (held) {
-    const Result<std::string> current = Revalidate(source, request);
+    const Result<std::string> current =
+        Revalidate(source, IsUse(*held) ? request : TranslateRequest());
     if (serves_unchecked(current)) return *std::move(held);
     if (current.ok() && *current == held->fingerprint) {
       if (!on_disk || !disk_->Renew(key)) Keep(key, *held);

@@ -139,6 +139,10 @@ TEST_F(ScriptedWarming, FromCacheRebuildsWhatIsInUseMostUsedFirst) {
   const std::string pair = Kernel("often weight=2") + Kernel("also") + Kernel("never");
   Run({"warm", Save("warmed.ptx", Kernel("warmed")), "--target", "gfx90a"});
   use(Kernel("once"), "once", 1);
+  // What was only ever refused is not in use.
+  use(pair, "misspelled", 3);
+  use("syntax-error", "any", 1);
+  Run({"warm", Save("bad.ptx", "syntax-error"), "--target", "gfx90a"});
   use(pair, "often", 2);
   use(Kernel("thrice"), "thrice", 3);
   daemon_.Upgrade("second");
