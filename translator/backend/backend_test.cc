@@ -121,6 +121,14 @@ TEST(BackendTest, AModuleWithNoKernelsGivesACodeObject) {
   EXPECT_EQ(ReadObjectInfo(object), ObjectInfo());
 }
 
+TEST(BackendTest, LinksHundredsOfUnits) {
+  std::string source = kHeader;
+  for (int i = 0; i < 300; ++i) source += std::format(".entry k{}() {{ ret; }}\n", i);
+  const std::string object = CodeObject(source, *FindTarget("gfx1100"));
+  EXPECT_EQ(Load(object).kernels, 300);
+  EXPECT_EQ(ReadObjectInfo(object).value().kernels.size(), 300);
+}
+
 TEST(BackendTest, AnObjectThatIsCutShortHasNoDescription) {
   const std::string object = CodeObject(kTwoKernels, *FindTarget("gfx1100"));
   for (size_t size = 0; size < object.size(); size += 7) {

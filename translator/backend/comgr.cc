@@ -3,6 +3,7 @@
 #include <amd_comgr/amd_comgr.h>
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/Object/ArchiveWriter.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/raw_ostream.h>
 
@@ -106,12 +107,20 @@ llvm::Expected<std::string> GenerateAssembly(const llvm::Module& module, const T
 
 llvm::Expected<std::string> LinkObjects(std::span<const std::string_view> objects,
                                         const Target& target) {
-  DataSet input;
-  for (size_t i = 0; i < objects.size(); ++i) {
-    input.Add(AMD_COMGR_DATA_KIND_RELOCATABLE, std::to_string(i) + ".o", objects[i]);
+  // With more than 128 inputs, comgr 6.3 hands the linker names that it has freed.
+  std::vector<llvm::NewArchiveMember> members;
+  members.reserve(objects.size());
+  for (const std::string_view object : objects) {
+    members.emplace_back(llvm::MemoryBufferRef(object, "unit.o"));
   }
+  auto archive = llvm::writeArchiveToBuffer(members, llvm::SymtabWritingMode::NoSymtab,
+                                            llvm::object::Archive::K_GNU,
+                                            /*Deterministic=*/true, /*Thin=*/false);
+  if (!archive) return archive.takeError();
+  DataSet input;
+  input.Add(AMD_COMGR_DATA_KIND_RELOCATABLE, "units.a", (*archive)->getBuffer());
   return Run(AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_EXECUTABLE, input, AMD_COMGR_DATA_KIND_EXECUTABLE,
-             target, {});
+             target, {"-Wl,--whole-archive"});
 }
 
 }  // namespace ptxd::backend
