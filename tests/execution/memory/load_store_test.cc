@@ -157,6 +157,35 @@ TEST_P(LoadStoreTest, EveryStoreWritesItsBytesAndNoOthers) {
   }
 }
 
+TEST_P(LoadStoreTest, ASinkLeavesItsElementAlone) {
+  if (std::getenv("PTXD_TEST_LIBCUDA") != nullptr) GTEST_SKIP() << "it needs sm_100";
+  const Module module(Header() + R"(.entry k(.param .u64 p) {
+  .reg .b64 %p; ld.param.u64 %p, [p]; st.global.v4.b64 [%p], {_, 5, _, 6}; })");
+  const Buffer data(std::vector<uint64_t>{1, 2, 3, 4});
+  ASSERT_TRUE(module.Launch("k", {}, {data}));
+  EXPECT_EQ(data.Read(), (std::vector<uint64_t>{1, 5, 3, 6}));
+}
+
+// Cooperative groups use 288 bytes of it.
+TEST_P(LoadStoreTest, ReservedSharedMemoryIsApartFromTheKernels) {
+  const Module module(Header() + R"(.extern .shared .align 4 .b8 dynamic[];
+.entry k(.param .u64 p) {
+  .shared .align 4 .b8 own[288];
+  .reg .b32 %t, %a<3>, %v<3>; .reg .b64 %p;
+  mov.u32 %t, %tid.x; ld.param.u64 %p, [p]; mad.wide.u32 %p, %t, 4, %p;
+  mov.u32 %a0, %reserved_smem_offset_1; mad.lo.u32 %a0, %t, 4, %a0;
+  mov.u32 %a1, own;                     mad.lo.u32 %a1, %t, 4, %a1;
+  mov.u32 %a2, dynamic;                 mad.lo.u32 %a2, %t, 4, %a2;
+  st.shared.u32 [%a0], 1; st.shared.u32 [%a1], 20; st.shared.u32 [%a2], 300;
+  bar.sync 0;
+  ld.shared.u32 %v0, [%a0]; ld.shared.u32 %v1, [%a1]; ld.shared.u32 %v2, [%a2];
+  add.u32 %v0, %v0, %v1; add.u32 %v0, %v0, %v2; st.global.u32 [%p], %v0;
+})");
+  const Buffer sums(std::vector<uint32_t>(72));
+  ASSERT_TRUE(module.Launch("k", {.block = {72}, .dynamic_shared = 288}, {sums}));
+  EXPECT_EQ(sums.Read(), std::vector<uint32_t>(72, 321));
+}
+
 // Thread t copies t bytes, or ignores its source if t is odd.
 TEST_P(LoadStoreTest, AsyncCopyFillsTheRestWithZeros) {
   for (const unsigned size : {4, 8, 16}) {
