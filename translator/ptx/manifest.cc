@@ -109,6 +109,7 @@ void AddUnits(const Module& module, v1::Manifest& manifest) {
 v1::Manifest MakeManifest(const Module& module, std::string_view source) {
   v1::Manifest manifest;
   std::vector<std::pair<const Diagnostic*, v1::Diagnostic*>> diagnostics;
+  diagnostics.reserve(module.diagnostics.size());
   for (const Diagnostic& diagnostic : module.diagnostics) {
     diagnostics.emplace_back(&diagnostic, manifest.add_diagnostics());
   }

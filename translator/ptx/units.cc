@@ -65,6 +65,7 @@ class Divider {
     }
     if (resident.empty() && definitions_.empty() && addresses_taken_.items.empty()) return;
     std::vector<const Function*> roots;
+    roots.reserve(resident.size() + addresses_taken_.items.size());
     for (const Kernel* kernel : resident) roots.push_back(kernel->function);
     roots.insert(roots.end(), addresses_taken_.items.begin(), addresses_taken_.items.end());
     module_.resident_unit = AddUnit(Walk(roots, false), resident.size(), definitions_);
