@@ -32,6 +32,12 @@ bool OnNvidia() {
 
 Daemon& SharedDaemon() { return *shared_daemon; }
 
+int Counter(const std::string& name, const Environment& environment) {
+  const std::string stats =
+      RunProgram({TreePath("bin/ptxctl"), "stats", "--json"}, environment).out;
+  return std::stoi(stats.substr(stats.find(':', stats.find('"' + name + '"')) + 1));
+}
+
 bool IsNewProcess() { return std::getenv(kBodyVariable) != nullptr; }
 
 std::string InNewProcess(const Environment& environment, const std::function<void()>& body) {

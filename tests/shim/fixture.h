@@ -32,6 +32,9 @@ bool OnNvidia();
 // The daemon that all tests share. Not for use inside InNewProcess.
 Daemon& SharedDaemon();
 
+// One of `ptxctl stats`, from the daemon that the environment names.
+int Counter(const std::string& name, const Environment& environment = {});
+
 // Runs `body` in a process that has not called cuInit, and returns its stderr. That process runs
 // the test's code before this call too, but not the bodies of earlier calls, and ends after `body`.
 // So check what it returns with EXPECT_SAID, which does nothing there.

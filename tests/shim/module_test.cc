@@ -250,37 +250,32 @@ TEST_F(Module, NamesImagesThatHoldNoPtx) {
   expect(image, CUDA_ERROR_INVALID_IMAGE, "does not decompress");
 }
 
-// Runs `body` on a daemon of its own, and gives that daemon's count of compiles as it goes.
-void WithCompileCount(const Environment& settings,
-                      const std::function<void(const std::function<int()>&)>& body) {
+void OnNewDaemon(const Environment& settings, const std::function<void()>& body) {
   std::optional<Daemon> daemon;
   Environment environment = settings;
   if (!IsNewProcess()) environment.merge(daemon.emplace().client_environment());
   InNewProcess(environment, [&] {
     NewContext();
-    body([] {
-      const std::string stats = RunProgram({TreePath("bin/ptxctl"), "stats", "--json"}).out;
-      return std::stoi(stats.substr(stats.find(':', stats.find("\"compiles\"")) + 1));
-    });
+    body();
   });
 }
 
 TEST(FirstLaunch, CompilesOnlyWhatIsAskedForAndThenTheRest) {
   SHIM_ONLY();
-  WithCompileCount({{"PTXD_COMPILE_AHEAD", "0"}}, [](const auto& compiles) {
+  OnNewDaemon({{"PTXD_COMPILE_AHEAD", "0"}}, [] {
     CUmodule module = Load(CommonPtx());
-    EXPECT_EQ(compiles(), 0);
+    EXPECT_EQ(Counter("compiles"), 0);
     const CUdeviceptr counter = Global(module, "counter");
-    EXPECT_EQ(compiles(), 1);
+    EXPECT_EQ(Counter("compiles"), 1);
     EXPECT_OK(cuMemsetD32(counter, 20, 1));
     EXPECT_EQ(Ask(Get(module, "bump")), 21);
     EXPECT_EQ(Ask(Get(module, "peek")), 221);
     EXPECT_EQ(Global(module, "counter"), counter);
-    EXPECT_EQ(compiles(), 3);
+    EXPECT_EQ(Counter("compiles"), 3);
   });
-  WithCompileCount({}, [](const auto& compiles) {
+  OnNewDaemon({}, [] {
     Get(Load(CommonPtx()), "fill");
-    EXPECT_TRUE(Eventually([&] { return compiles() == 5; }));
+    EXPECT_TRUE(Eventually([] { return Counter("compiles") == 5; }));
   });
 }
 

@@ -125,9 +125,10 @@ class Nvcc : public Run {
     return Build(Command{"nvcc", "-cudart", "shared"} + flags, name);
   }
 
-  static void ExpectRight(const std::string& program) {
+  static void ExpectRight(const std::string& program, Environment environment = {}) {
     for (const char* gpu : {"gfx1100", "gfx942"}) {
-      const Outcome outcome = Ptxctl({"run", "--", program}, {{"PTXD_TEST_GPU", gpu}});
+      environment["PTXD_TEST_GPU"] = gpu;
+      const Outcome outcome = Ptxctl({"run", "--", program}, environment);
       EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
       EXPECT_THAT(outcome.out, AllOf(HasSubstr("are right"), HasSubstr(gpu)));
       EXPECT_EQ(outcome.err, "");
@@ -146,9 +147,16 @@ TEST_F(Nvcc, SoftmaxRunsWithPerThreadStreams) {
                                   "per-thread", "examples/softmax.cu"}));
 }
 
-TEST_F(Nvcc, PathsRunsAsRelocatableCode) {
+TEST_F(Nvcc, PathsRunsAsRelocatableCodeAndIsAHitAfterWarming) {
   WriteFile(folder_ / "other.cu", "__device__ int other; __global__ void Set() { other = 1; }");
-  ExpectRight(Compile("paths", {"-rdc=true", "examples/paths.cu", folder_ / "other.cu"}));
+  const std::string program =
+      Compile("paths", {"-rdc=true", "examples/paths.cu", folder_ / "other.cu"});
+  const Daemon daemon;
+  const Environment environment = daemon.client_environment();
+  ASSERT_EQ(Ptxctl({"warm", program, "--target", "gfx1100,gfx942"}, environment).status, 0);
+  const int warmed = Counter("entries", environment);
+  ExpectRight(program, environment);
+  EXPECT_EQ(Counter("entries", environment), warmed);
 }
 
 }  // namespace
