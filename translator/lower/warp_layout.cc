@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "translator/lower/matrix/wave_mode.h"
 #include "translator/lower/schedule/effects.h"
 #include "translator/lower/schedule/pairing.h"
 #include "translator/lower/schedule/rendezvous.h"
@@ -25,8 +26,11 @@ uint64_t Threads(const std::array<uint32_t, 3>& block) {
   return std::min<uint64_t>(uint64_t{block[0]} * block[1], 1 << 20) * block[2];
 }
 
-bool HasOneWarp(const ptx::Function* kernel) {
-  return Threads(kernel->required_block) - 1 < 32 || Threads(kernel->max_block) - 1 < 32;
+bool HasAtMost(const ptx::Unit& unit, uint64_t threads) {
+  return llvm::all_of(unit.kernels, [&](const ptx::Function* kernel) {
+    return Threads(kernel->required_block) - 1 < threads ||
+           Threads(kernel->max_block) - 1 < threads;
+  });
 }
 
 bool Communicates(const ptx::Unit& unit) {
@@ -34,7 +38,7 @@ bool Communicates(const ptx::Unit& unit) {
   ForEachInstruction(unit, [&](const ptx::Instruction& in) {
     found = found || schedule::IsBarrier(in) || schedule::MemberMask(in) != nullptr ||
             schedule::Observes(in) || in.opcode() == "membar" || in.opcode() == "fence" ||
-            in.opcode() == "nanosleep";
+            in.opcode() == "nanosleep" || in.opcode().ends_with("mma");
   });
   return found;
 }
@@ -108,6 +112,7 @@ void ChooseWarpLayout(UnitContext& unit, std::optional<WarpLayout> forced) {
   unit.warp_plan = std::make_shared<WarpPlan>();
   WarpPlan& plan = *unit.warp_plan;
   std::optional<schedule::Obstacle> obstacle;
+  bool gains_from_sparse = false;
   if (Communicates(unit.unit)) {
     const schedule::Program program(unit.unit, plan.definitions);
     const std::vector<schedule::Spin> spins = schedule::FindSpins(program);
@@ -116,13 +121,14 @@ void ChooseWarpLayout(UnitContext& unit, std::optional<WarpLayout> forced) {
     for (const ptx::Instruction* branch : schedule::BranchesBefore(program, spins)) {
       plan.branches_before_spins.insert(branch);
     }
-    if (!unit.target.is_rdna() && !llvm::all_of(unit.unit.kernels, HasOneWarp)) {
+    if (!unit.target.is_rdna() && !HasAtMost(unit.unit, 32)) {
       obstacle = schedule::FindObstacleToPairing(program, spins);
     }
+    gains_from_sparse = !unit.target.is_rdna() && HasAtMost(unit.unit, kMaxSparseThreads) &&
+                        matrix::GainsFromSparse(unit, program);
   }
-  unit.layout = unit.target.is_rdna()
-                    ? WarpLayout::kWave32
-                    : forced.value_or(obstacle ? WarpLayout::kSparse : WarpLayout::kPaired);
+  const WarpLayout best = obstacle || gains_from_sparse ? WarpLayout::kSparse : WarpLayout::kPaired;
+  unit.layout = unit.target.is_rdna() ? WarpLayout::kWave32 : forced.value_or(best);
   CheckLayout(unit, obstacle);
 }
 

@@ -112,9 +112,11 @@ class Converter {
     const auto is_phi = [&](const Value* word) {
       return llvm::isa<PHINode>(word) && llvm::cast<PHINode>(word)->getParent() == BlockOf(words);
     };
-    const auto is_steady = [&](const BasicBlock* block) { return convergence_.IsSteady(block); };
-    return llvm::all_of(words, is_phi) && is_steady(BlockOf(words)) &&
-           llvm::all_of(llvm::predecessors(BlockOf(words)), is_steady);
+    const auto is_together = [&](const BasicBlock* block) {
+      return convergence_.IsSteady(block) || convergence_.IsWhole(block);
+    };
+    return llvm::all_of(words, is_phi) && is_together(BlockOf(words)) &&
+           llvm::all_of(llvm::predecessors(BlockOf(words)), is_together);
   }
 
   bool MayComeFromProduct(const Values& start) const {
@@ -218,10 +220,9 @@ class Converter {
     while (place != nullptr && place->getParent() != home) {
       const BasicBlock* block = place->getParent();
       const llvm::Loop* loop = convergence_.loops().getLoopFor(block);
-      if (convergence_.IsSteady(home) && convergence_.IsSteady(block) &&
-          (loop == nullptr || loop->contains(home))) {
-        break;
-      }
+      const bool has_same_lanes = convergence_.IsWhole(block) ||
+                                  (convergence_.IsSteady(home) && convergence_.IsSteady(block));
+      if (has_same_lanes && (loop == nullptr || loop->contains(home))) break;
       place = dominators[block]->getIDom()->getBlock()->getTerminator();
     }
     return place;

@@ -1,13 +1,16 @@
 #include "translator/lower/matrix/convergence.h"
 
 #include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
 #include <deque>
+#include <utility>
 #include <vector>
 
 #include "translator/lower/unit_context.h"
@@ -115,7 +118,7 @@ class Divergence {
   Blocks exits_;
 };
 
-void AddSubtrees(const llvm::DomTreeNode* root, const Blocks& tops, Blocks& result) {
+Blocks Subtrees(const llvm::DomTreeNode* root, const Blocks& tops) {
   Blocks found;
   for (const llvm::DomTreeNode* node : llvm::depth_first(root)) {
     if (tops.contains(node->getBlock()) ||
@@ -123,7 +126,38 @@ void AddSubtrees(const llvm::DomTreeNode* root, const Blocks& tops, Blocks& resu
       found.insert(node->getBlock());
     }
   }
-  result.insert(found.begin(), found.end());
+  return found;
+}
+
+// The blocks that a lane runs if and only if it runs one of `blocks`, and in no other loop.
+Blocks RunTogether(const llvm::Function& function, const Blocks& blocks,
+                   const llvm::DominatorTree& dominators, const llvm::PostDominatorTree& joins,
+                   const llvm::LoopInfo& loops) {
+  llvm::ReversePostOrderTraversal<const llvm::Function*> order(&function);
+  if (llvm::containsIrreducibleCFG<const BasicBlock*>(order, loops)) return blocks;
+  llvm::DenseMap<const BasicBlock*, const BasicBlock*> leaders;
+  llvm::DenseSet<std::pair<const BasicBlock*, const llvm::Loop*>> places;
+  for (const BasicBlock* block : order) {
+    const BasicBlock* leader = leaders.try_emplace(block, block).first->second;
+    const BasicBlock* next = joins[block]->getIDom()->getBlock();
+    if (next != nullptr && dominators.dominates(block, next)) leaders[next] = leader;
+    if (!blocks.contains(block)) continue;
+    places.insert({leader, nullptr});
+    for (const llvm::Loop* loop = loops.getLoopFor(block); loop; loop = loop->getParentLoop()) {
+      // With two ways back, it may be two loops.
+      if (loop->getLoopLatch() != nullptr) places.insert({leader, loop});
+    }
+  }
+  Blocks found = blocks;
+  for (const BasicBlock* block : order) {
+    if (places.contains({leaders[block], loops.getLoopFor(block)})) found.insert(block);
+  }
+  // Just the lanes of the next round take a loop's only way back.
+  for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
+    const BasicBlock* latch = loop->getLoopLatch();
+    if (latch != nullptr && found.contains(loop->getHeader())) found.insert(latch);
+  }
+  return found;
 }
 
 }  // namespace
@@ -138,8 +172,13 @@ Convergence::Convergence(llvm::Function& function, const Blocks& products)
     if (divergence.exits().contains(block)) llvm::append_range(after_exits, successors(block));
   }
   thinned_ = Reach(std::move(after_exits));
-  AddSubtrees(dominators_.getRootNode(), products, near_product_);
-  AddSubtrees(joins.getRootNode(), products, near_product_);
+  whole_ = RunTogether(function, products, dominators_, joins, loops_);
+  for (const llvm::DomTreeNode* root :
+       {std::as_const(dominators_).getRootNode(), joins.getRootNode()}) {
+    for (const BasicBlock* block : Subtrees(root, products)) {
+      if (block != nullptr && IsSteady(block)) whole_.insert(block);
+    }
+  }
 }
 
 }  // namespace ptxd::lower::matrix

@@ -21,10 +21,8 @@ class Convergence {
   bool IsSteady(const llvm::BasicBlock* block) const {
     return IsUndivided(block) && !thinned_.contains(block);
   }
-  // Also, a product is certain to come before or after. So whole warps are active.
-  bool IsWhole(const llvm::BasicBlock* block) const {
-    return IsSteady(block) && near_product_.contains(block);
-  }
+  // A product is certain to come before or after with the same lanes, so whole warps are active.
+  bool IsWhole(const llvm::BasicBlock* block) const { return whole_.contains(block); }
 
   const llvm::DominatorTree& dominators() const { return dominators_; }
   const llvm::LoopInfo& loops() const { return loops_; }
@@ -34,7 +32,7 @@ class Convergence {
   llvm::LoopInfo loops_;
   Blocks divided_;
   Blocks thinned_;
-  Blocks near_product_;
+  Blocks whole_;
 };
 
 }  // namespace ptxd::lower::matrix

@@ -114,10 +114,10 @@ Value* Wmma(Emitter& e, Factor a, Factor b, Value* sums) {
 
 }  // namespace
 
-bool HardwareTakes(const Target& target, const Product& product) {
-  if (product.a == Type::kB1 || product.a == Type::kF64) return false;
+bool HardwareTakes(const Target& target, Type factor) {
+  if (factor == Type::kB1 || factor == Type::kF64) return false;
   if (!target.is_rdna()) return target.family != Family::kGcn5;
-  return target.family >= Family::kRdna3 && product.a != Type::kTf32;
+  return target.family >= Family::kRdna3 && factor != Type::kTf32;
 }
 
 Layout HardwareLayoutOfA(const Target& target) {

@@ -48,10 +48,6 @@ std::array<int32_t, 6> OfLane(const Scale& scale, const Layout& layout) {
   return weights;
 }
 
-Value* Plus(Emitter& e, Value* value, int32_t constant) {
-  return constant == 0 ? value : e.CreateAdd(value, e.getInt32(constant));
-}
-
 }  // namespace
 
 Layout Layout::Without(Bit bit) const {
@@ -86,8 +82,14 @@ Value* Mover::HasLaneBit(size_t bit) {
 Value* Mover::Fetch(Value* word, Weights lane, int32_t first_lane) {
   if (e_.unit().layout == WarpLayout::kPaired) lane[kWarpBit] = 32;
   for (int32_t& weight : lane) weight *= 4;
-  return e_.CreateIntrinsic(llvm::Intrinsic::amdgcn_ds_bpermute, {},
-                            {Plus(e_, Weigh(lane), 4 * first_lane), word});
+  Value* address = Weigh(lane);
+  if (first_lane != 0) {
+    // The sum must stay here to become the instruction's offset. Hoisted, each takes a register.
+    auto* pinned = llvm::cast<llvm::CallInst>(e_.Opaque(address));
+    pinned->setConvergent();
+    address = e_.CreateAdd(pinned, e_.getInt32(4 * first_lane));
+  }
+  return e_.CreateIntrinsic(llvm::Intrinsic::amdgcn_ds_bpermute, {}, {address, word});
 }
 
 void Mover::Exchange(Values& words, size_t register_bit, size_t lane_bit) {

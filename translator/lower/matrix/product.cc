@@ -63,7 +63,7 @@ Values Multiply(Emitter& e, Product product, Values a, const Values& b, Values c
   product.tiles = a.size() / b.size();
   product.chunks = b.size();
   if (product.a == ptx::Type::kF64) return MultiplyDoubles(e, product, a, b, std::move(c));
-  if (!HardwareTakes(e.target(), product)) return MultiplyPortably(e, product, a, b, c);
+  if (!HardwareTakes(e.target(), product.a)) return MultiplyPortably(e, product, a, b, c);
   if (product.tiles == 2) return Postpone(e, product, a, b, c);
   product.tiles = 2;
   const Values d = Postpone(e, product, {a[0], a[0]}, b, {c[0], c[1], c[0], c[1]});
