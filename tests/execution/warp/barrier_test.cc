@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <format>
 #include <functional>
@@ -88,10 +89,11 @@ DONE:
 TEST_P(WarpTest, WarpsReachABarrierByDifferentInstructions) {
   const std::string exchange = "st.shared.u32 [%slot], %v; bar.sync 0;" + kPutPartners;
   const std::string odd = "and.b32 %r1, %t, 32; setp.ne.u32 %p1, %r1, 0;";
-  for (const std::string& body :
-       {"get %r1; setp.ne.u32 %p1, %r1, 0; @%p1 bra ODD;" + exchange + "ret; ODD:" + exchange,
-        odd + "@%p1 bra LATER;" + exchange + "LATER: @!%p1 ret;" + exchange,
-        odd + "st.shared.u32 [%slot], %v; @%p1 bar.sync 0; @!%p1 call wait;" + kPutPartners}) {
+  const std::array bodies = {
+      "get %r1; setp.ne.u32 %p1, %r1, 0; @%p1 bra ODD;" + exchange + "ret; ODD:" + exchange,
+      odd + "@%p1 bra LATER;" + exchange + "LATER: @!%p1 ret;" + exchange,
+      odd + "st.shared.u32 [%slot], %v; @%p1 bar.sync 0; @!%p1 call wait;" + kPutPartners};
+  for (const std::string& body : bodies) {
     SCOPED_TRACE(body);
     Expect({.body = body,
             .choice = Choice::kSparse,
@@ -192,18 +194,19 @@ TEST_P(WarpTest, WarpsWaitForEachOtherInLoops) {
            "atom.shared.add.u32 %r2, [slots], 0;",
            "membar.cta; ld.shared.u32 %r2, [slots];",
            "call (%r2), peek;",
-           "ld.relaxed.cta.shared.u32 %r3, [slots]; st.shared.u32 [%slot+2048], %r3;"
-           "ld.shared.u32 %r2, [%slot+2048];",
+           R"(ld.relaxed.cta.shared.u32 %r3, [slots]; st.shared.u32 [%slot+2048], %r3;
+              ld.shared.u32 %r2, [%slot+2048];)",
            "atom.shared.cas.b32 %r2, [slots], %r2, %r2;",
        }) {
     SCOPED_TRACE(poll);
-    Expect({.body = kClearSlots + R"(
+    Expect({.body = kClearSlots + std::format(R"(
   setp.ne.u32 %p0, %lane, 0; @%p0 ret;
   sub.u32 %r1, 3, %warp; mov.u32 %r2, 0;
-WAIT:)" + poll + R"(
+WAIT: {}
   setp.lt.u32 %p1, %r2, %r1; @%p1 bra WAIT;
   fence.acq_rel.cta; ld.volatile.shared.u32 %r0, [slots+4]; put %r0;
   st.volatile.shared.u32 [slots+4], %v; add.u32 %r4, %r1, 1; st.release.cta.shared.u32 [slots], %r4;)",
+                                              poll),
             .choice = Choice::kSparse,
             .declarations =
                 ".func (.reg .b32 r) peek() { ld.acquire.cta.shared.u32 r, [slots]; ret; }"},
@@ -230,14 +233,16 @@ WAIT:
 
 TEST_P(WarpTest, AWriteBeforeAWaitComesFirst) {
   for (const std::string writer : {"0", "63"}) {
-    Expect({.body = kClearSlots + "setp.eq.u32 %p1, %t, " + writer + R"(; @!%p1 bra WRITTEN;
+    Expect({.body = kClearSlots + std::format(R"(
+  setp.eq.u32 %p1, %t, {}; @!%p1 bra WRITTEN;
   st.volatile.shared.u32 [slots], 7;
 WRITTEN:
   @%p1 bra END;
 WAIT:
   ld.volatile.shared.u32 %r2, [slots]; setp.eq.u32 %p2, %r2, 0; @%p2 bra WAIT;
 END:
-  bar.sync 0; ld.shared.u32 %r0, [slots]; put %r0;)"},
+  bar.sync 0; ld.shared.u32 %r0, [slots]; put %r0;)",
+                                              writer)},
            {Block(96)}, [](const Thread&) { return Words{7}; });
   }
 }

@@ -45,8 +45,8 @@ TEST_P(WarpTest, EveryMbarrierUpdate) {
     Effect effect;
     std::string code = access.text + " " + Object(access);
     if (access.Has("init")) {
-      code = "mbarrier.inval.shared.b64 [%r8];" + code +
-             ", 4; mbarrier.expect_tx.shared.b64 [%r8], 64;";
+      code = std::format(
+          "mbarrier.inval.shared.b64 [%r8]; {}, 4; mbarrier.expect_tx.shared.b64 [%r8], 64;", code);
       effect = {.arrivals = 1, .drops = 1};
     } else if (access.Has("inval")) {
       code += "; mbarrier.init.shared.b64 [%r8], 5; mbarrier.expect_tx.shared.b64 [%r8], 64;";
