@@ -52,7 +52,10 @@ cc_binary(
         "bundle_fuzzer.cc",
         "sample.h",
     ],
-    linkopts = ["-fsanitize=fuzzer"],
+    linkopts = [
+        "-fsanitize=fuzzer",
+        "-static-libstdc++",
+    ],
     tags = ["manual"],
     deps = [":cache"],
 )

@@ -60,6 +60,7 @@ std::string EntryKey(std::string_view source_digest, const TranslateRequest& req
 }
 
 template <typename T>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a translation takes the bytes.
 std::string EncodeEntry(std::string_view key, T answer) {
   std::string entry;
   if constexpr (std::is_same_v<T, Translation>) {
@@ -77,6 +78,7 @@ std::string EncodeEntry(std::string_view key, T answer) {
 }
 
 template <typename T>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a translation takes the bytes.
 std::optional<T> DecodeEntry(std::string_view key, std::string entry) {
   std::string_view rest = entry;
   if (rest.size() < 2 * kWord) return std::nullopt;

@@ -53,7 +53,8 @@ void CheckGpus(Findings& findings) {
     const std::string advice =
         access("/dev/kfd", R_OK | W_OK) == 0
             ? "Check /dev/dri and the *_VISIBLE_DEVICES variables"
-            : SystemError({}, "This user cannot open", "/dev/kfd", errno).message +
+            : SystemError(ErrorKind::kInternal, "This user cannot open", "/dev/kfd", errno)
+                      .message +
                   ". A container needs that device, /dev/dri and their group";
     findings.push_back(
         {"GPU", kFailure,

@@ -20,7 +20,7 @@ int hipDeviceSynchronize();
 }
 
 #define HIP(call) \
-  if (const int error = call) throw std::runtime_error(#call " gave " + std::to_string(error))
+  if (const int error = (call)) throw std::runtime_error(#call " gave " + std::to_string(error))
 
 static float* Allocate(size_t count) {
   constexpr unsigned kAttachGlobal = 1;
@@ -49,7 +49,7 @@ int main(int argc, char** argv) try {
   const unsigned threads = 256, blocks = (n + threads - 1) / threads;
   const unsigned lanes =
       object.Kernel("saxpy").layout == PTXD_LAYOUT_SPARSE ? 2 * threads : threads;
-  void* parameters[] = {&n, &a, &x, &y};
+  void* parameters[] = {&n, &a, static_cast<void*>(&x), static_cast<void*>(&y)};
   HIP(hipModuleLaunchKernel(saxpy, blocks, 1, 1, lanes, 1, 1, 0, nullptr, parameters, nullptr));
   HIP(hipDeviceSynchronize());
 
