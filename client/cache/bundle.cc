@@ -87,7 +87,7 @@ Result<Bundle> Bundle::Open(const std::string& path) {
     return SystemError(ErrorKind::kRefused, "cannot read the bundle", path, errno);
   };
   const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status {};
+  struct stat status{};
   if (!file || fstat(file.get(), &status) < 0) return failure();
   const size_t size = S_ISREG(status.st_mode) ? status.st_size : 0;
   std::shared_ptr<void> mapping;

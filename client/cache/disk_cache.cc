@@ -30,7 +30,7 @@ constexpr time_t kWriteSeconds = 600;
 uint64_t Blocks(uint64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes; }
 
 uint64_t SizeOf(const Fd& file) {
-  struct stat status {};
+  struct stat status{};
   fstat(file.get(), &status);
   return status.st_size;
 }
@@ -46,7 +46,7 @@ std::vector<File> ListFiles(const std::string& folder) {
   std::vector<File> files;
   const std::unique_ptr<DIR, int (*)(DIR*)> list(opendir(folder.c_str()), closedir);
   while (const dirent* entry = list ? readdir(list.get()) : nullptr) {
-    struct stat status {};
+    struct stat status{};
     if (entry->d_name == kLedger ||
         fstatat(dirfd(list.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
         !S_ISREG(status.st_mode) ||
@@ -92,7 +92,7 @@ DiskCache::DiskCache(const std::string& cache_dir, uint64_t max_bytes)
 
 std::optional<DiskCache::Found> DiskCache::Get(std::string_view key) const {
   const Fd file(open((folder_ + ToHex(key)).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status {};
+  struct stat status{};
   if (!file || fstat(file.get(), &status) < 0 || std::cmp_greater(status.st_size, max_bytes_)) {
     return std::nullopt;
   }

@@ -100,7 +100,7 @@ void RecordingTransport::Add(const Source& source, const std::string& words) {
 // Processes that race may both add a line or the header, which does no harm.
 std::optional<Error> RecordingTransport::AddLine(const std::string& line) const {
   const Fd file = OpenToAppend(list_);
-  struct stat status {};
+  struct stat status{};
   int failure = file && fstat(file.get(), &status) == 0 ? 0 : errno;
   std::string text(status.st_size, '\0');
   if (!text.empty() && pread(file.get(), text.data(), text.size(), 0) < 0) failure = errno;

@@ -35,7 +35,7 @@ bool HasPtxName(const fs::path& path) { return strcasecmp(path.extension().c_str
 
 // As in a root that is mounted for use.
 bool IsKernelFolder(const fs::path& path) {
-  struct statfs status {};
+  struct statfs status{};
   return statfs(path.c_str(), &status) == 0 &&
          (status.f_type == PROC_SUPER_MAGIC || status.f_type == SYSFS_MAGIC);
 }
@@ -91,7 +91,7 @@ class Finder {
   }
 
   void AddFile(const std::string& path, bool named) {
-    struct stat status {};
+    struct stat status{};
     // A pipe can be read only once.
     if (path == "-" || stat(path.c_str(), &status) < 0 || !S_ISREG(status.st_mode)) {
       return inputs_.push_back({.name = path, .file = path});
@@ -182,7 +182,7 @@ Result<std::string> ReadInput(const Input& input) {
     return text;
   }
   const Fd file(open(input.file.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
+  struct stat status{};
   if (!file || fstat(file.get(), &status) < 0) {
     return SystemError(ErrorKind::kRefused, "cannot read", "it", errno);
   }

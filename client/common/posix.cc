@@ -46,7 +46,7 @@ int WriteAll(int fd, std::string_view bytes) {
 }
 
 int Append(const Fd& file, std::string_view bytes) {
-  struct stat status {};
+  struct stat status{};
   if (fstat(file.get(), &status) < 0) return errno;
   return MayGrowTo(status.st_size + bytes.size()) ? WriteAll(file.get(), bytes) : EFBIG;
 }

@@ -43,7 +43,7 @@ Result<std::array<Fd, 2>> SocketPair(int type) {
 }
 
 std::pair<dev_t, ino_t> Identity(const Fd& fd) {
-  struct stat status {};
+  struct stat status{};
   fstat(fd.get(), &status);
   return {status.st_dev, status.st_ino};
 }

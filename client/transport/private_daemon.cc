@@ -34,7 +34,7 @@ bool Listens(const std::string& folder) { return UnixSocket(folder + "/ptxd.sock
 std::optional<Error> MakePrivateFolder(const std::string& folder, bool parent_is_shared) {
   std::error_code error;
   std::filesystem::create_directories(std::filesystem::path(folder).parent_path(), error);
-  struct stat status {};
+  struct stat status{};
   if (error || (mkdir(folder.c_str(), 0700) < 0 && errno != EEXIST) ||
       (parent_is_shared ? lstat : stat)(folder.c_str(), &status) < 0) {
     return SystemError(ErrorKind::kUnavailable, "cannot make", folder,

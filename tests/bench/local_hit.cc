@@ -42,7 +42,7 @@ size_t ReadAndHash(const std::string& path, const std::string& ptx) {
   unsigned char digest[EVP_MAX_MD_SIZE];
   Require(EVP_Digest(ptx.data(), ptx.size(), digest, nullptr, sha256, nullptr) == 1);
   const int file = open(path.c_str(), O_RDONLY);
-  struct stat status {};
+  struct stat status{};
   Require(fstat(file, &status) == 0);
   std::string object(status.st_size, '\0');
   const size_t size = read(file, object.data(), object.size());

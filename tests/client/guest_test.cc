@@ -189,7 +189,7 @@ TEST_F(GuestTest, TheHostsSignalsAndLibraryPathDoNoHarm) {
   EXPECT_TRUE(InChild([&] {
     setenv("LD_LIBRARY_PATH", libraries.path().c_str(), 1);
     signal(SIGCHLD, SIG_IGN);
-    struct sigaction without_restart {};
+    struct sigaction without_restart{};
     without_restart.sa_handler = [](int) {};
     sigaction(SIGALRM, &without_restart, nullptr);
     const itimerval often{{0, 500}, {0, 500}};

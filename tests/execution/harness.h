@@ -104,9 +104,8 @@ struct Argument {
   // NOLINTBEGIN(google-explicit-constructor)
   Argument(const Memory& memory) : Argument(memory.address()) {}
   template <typename T>
-  requires(std::is_trivially_copyable_v<T> && !std::is_base_of_v<Memory, T>)
-      Argument(const T& value)
-      : bytes(reinterpret_cast<const char*>(&value), sizeof value) {}
+    requires(std::is_trivially_copyable_v<T> && !std::is_base_of_v<Memory, T>)
+  Argument(const T& value) : bytes(reinterpret_cast<const char*>(&value), sizeof value) {}
   // NOLINTEND(google-explicit-constructor)
 
   std::string bytes;

@@ -120,10 +120,9 @@ TEST_F(Launch, RefusesShapesByName) {
   EXPECT_OK(Shaped(one, {1024, 1, 1}));
   EXPECT_EQ(Download(out_, 1024), Count(1024, 70301));
   if (OnNvidia()) return;
-  EXPECT_SAID(StderrOf([&] {
-                EXPECT_EQ(Shaped({1 << 22, 1, 1}, {1024, 1, 1}), CUDA_ERROR_INVALID_VALUE);
-              }),
-              HasSubstr("allows 4294967295 threads"));
+  EXPECT_SAID(
+      StderrOf([&] { EXPECT_EQ(Shaped({1 << 22, 1, 1}, {1024, 1, 1}), CUDA_ERROR_INVALID_VALUE); }),
+      HasSubstr("allows 4294967295 threads"));
 }
 
 TEST_F(Launch, KeepsToLaunchBounds) {

@@ -269,8 +269,7 @@ TEST_P(Runtime, OrdersWorkWithStreamsAndEvents) {
   bool called = false;
   EXPECT_OK(Call("cudaEventRecord", start, stream));
   EXPECT_OK(Call("cudaMemsetAsync", word, 1, 4, stream));
-  EXPECT_OK(Call(
-      "cudaLaunchHostFunc", stream, +[](bool* flag) { *flag = true; }, &called));
+  EXPECT_OK(Call("cudaLaunchHostFunc", stream, +[](bool* flag) { *flag = true; }, &called));
   EXPECT_OK(Call("cudaEventRecord", end, stream));
   EXPECT_OK(Call("cudaStreamWaitEvent_ptsz", nullptr, end, 0));
   EXPECT_OK(Call("cudaStreamSynchronize_ptsz", nullptr));

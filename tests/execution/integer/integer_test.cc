@@ -175,9 +175,7 @@ TEST_P(IntegerTest, PredicateOperands) {
                  sources,
                  [](const Tuple& s) { return Tuple{s[0] >= s[1]}; }},
                 {"mov.pred %d1, %s2; setp.lo.xor.u32 %d0|%d1, %s0, %s1, %d1;", two, sources,
-                 [](const Tuple& s) {
-                   return Tuple{(s[0] < s[1]) ^ s[2], (s[0] >= s[1]) ^ s[2]};
-                 }},
+                 [](const Tuple& s) { return Tuple{(s[0] < s[1]) ^ s[2], (s[0] >= s[1]) ^ s[2]}; }},
                 {"lop3.and.b32 _|%d0, %s0, %s1, 0, 0x3c, !%s2;",
                  {Type::kPred},
                  sources,

@@ -65,12 +65,9 @@ TEST_P(RuntimeTest, AFailedAssertionSaysWhereAndFailsTheLaunch) {
   cvta.global.u64 %a, function; st.param.b64 [d], %a; st.param.b64 [e], 1;
   call __assertfail, (a, b, c, d, e);
 })");
-  ExpectFault(
-      [&] {
-        return module.TryLaunch("k", {.grid = {2}, .block = {1, 40}}, {});
-      },
-      HasSubstr("a.cu:12: void k(): block: [1,0,0], thread: [0,37,0] "
-                "Assertion `x < 1` failed.\n"));
+  ExpectFault([&] { return module.TryLaunch("k", {.grid = {2}, .block = {1, 40}}, {}); },
+              HasSubstr("a.cu:12: void k(): block: [1,0,0], thread: [0,37,0] "
+                        "Assertion `x < 1` failed.\n"));
 }
 
 // What one kernel allocates, a later one reads and frees.

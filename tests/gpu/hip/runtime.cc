@@ -131,8 +131,7 @@ std::shared_ptr<Stream> Runtime::FindStream(const Stream* handle) {
 
 void Report(const std::string& message) {
   std::string line = message;
-  std::ranges::replace_if(
-      line, [](unsigned char c) { return c < ' '; }, '?');
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' '; }, '?');
   std::fprintf(stderr, "test GPU: %s\n", line.c_str());
 }
 

@@ -30,8 +30,7 @@ void AddBetweenFloats(Isa& isa) {
   Add(isa, "%_hi_f32_f16", [](u32 a) -> float { return FromBits<Half>(a >> 16); });
   Add(isa, "%_f16_f32", [](float a) -> Half { return a; });
   Add(isa, "%_f64_f32", [](float a) -> double { return a; });
-  Add(
-      isa, "%_f32_f64", [](double a) -> float { return a; }, kRoundsByBothFields);
+  Add(isa, "%_f32_f64", [](double a) -> float { return a; }, kRoundsByBothFields);
   Add(
       isa, "%_pkrtz_f16_f32 %_pk_rtz_f16_f32",
       [](float a, float b) { return Join(Half(a).bits, Half(b).bits); }, kRoundsToZero);
@@ -45,14 +44,11 @@ void AddFromIntegers(Isa& isa) {
     const volatile i64 wide = a;
     return wide;
   });
-  Add(
-      isa, "%_f64_i32", [](i32 a) -> double { return a; }, kRoundsToNearest);
-  Add(
-      isa, "%_f64_u32", [](u32 a) -> double { return a; }, kRoundsToNearest);
+  Add(isa, "%_f64_i32", [](i32 a) -> double { return a; }, kRoundsToNearest);
+  Add(isa, "%_f64_u32", [](u32 a) -> double { return a; }, kRoundsToNearest);
   Add(isa, "%_f16_i16", [](i16 a) -> Half { return a; });
   Add(isa, "%_f16_u16", [](u16 a) -> Half { return a; });
-  Add(
-      isa, "%_f32_ubyte0", [](u32 a) -> float { return static_cast<u8>(a); }, kRoundsToNearest);
+  Add(isa, "%_f32_ubyte0", [](u32 a) -> float { return static_cast<u8>(a); }, kRoundsToNearest);
   Add(
       isa, "%_f32_ubyte1", [](u32 a) -> float { return static_cast<u8>(a >> 8); },
       kRoundsToNearest);

@@ -121,21 +121,17 @@ void AddArithmetic(Isa& isa) {
   Add(isa, "s_sub_nc_u64", [](u64 a, u64 b) { return a - b; });
   Add(isa, "s_mul_u64", [](u64 a, u64 b) { return a * b; });
   Add(isa, "s_mul_i32", [](u32 a, u32 b) { return a * b; });
-  Add(
-      isa, "s_mulk_i32", [](i16 k, u32 d) { return d * k; }, kUpdates);
+  Add(isa, "s_mulk_i32", [](i16 k, u32 d) { return d * k; }, kUpdates);
   Add(isa, "s_mul_hi_u32", [](u32 a, u32 b) -> u32 { return u64{a} * b >> 32; });
   Add(isa, "s_mul_hi_i32", [](i32 a, i32 b) -> u32 { return i64{a} * b >> 32; });
-  Add(
-      isa, "s_abs_i32", [](u32 a) { return a >> 31 ? -a : a; }, kSetsScc);
-  Add(
-      isa, "s_absdiff_i32", [](u32 a, u32 b) { return (a - b) >> 31 ? b - a : a - b; }, kSetsScc);
+  Add(isa, "s_abs_i32", [](u32 a) { return a >> 31 ? -a : a; }, kSetsScc);
+  Add(isa, "s_absdiff_i32", [](u32 a, u32 b) { return (a - b) >> 31 ? b - a : a - b; }, kSetsScc);
 }
 
 void AddMoves(Isa& isa) {
   Add(isa, "s_movk_i32 s_sext_i32_i16", [](i16 a) -> i32 { return a; });
   Add(isa, "s_sext_i32_i8", [](u32 a) -> i32 { return SignExtend(a, 8); });
-  Add(
-      isa, "s_cmovk_i32", [](i16 k, i32 d, bool& scc) { return scc ? k : d; }, kUpdates);
+  Add(isa, "s_cmovk_i32", [](i16 k, i32 d, bool& scc) { return scc ? k : d; }, kUpdates);
   Add(isa, "s_pack_ll_b32_b16", [](u32 a, u32 b) { return (a & 0xffff) | b << 16; });
   Add(isa, "s_pack_lh_b32_b16", [](u32 a, u32 b) { return (a & 0xffff) | (b & 0xffff0000); });
   Add(isa, "s_pack_hl_b32_b16", [](u32 a, u32 b) { return a >> 16 | b << 16; });
@@ -183,34 +179,23 @@ void AddBitwise(Isa& isa, std::string_view bits) {
   AddLogic(isa, "s_orn1#_b% s_or_not0#_b%", bits, [](T a, T b) { return ~a | b; });
 
   add("s_mov_b%", [](T a) { return a; });
-  add(
-      "s_cmov_b%", [](T a, T d, bool& scc) { return scc ? a : d; }, kUpdates);
+  add("s_cmov_b%", [](T a, T d, bool& scc) { return scc ? a : d; }, kUpdates);
   add("s_cselect_b%", [](T a, T b, bool& scc) { return scc ? a : b; });
-  add(
-      "s_not_b%", [](T a) { return ~a; }, kSetsScc);
-  add(
-      "s_lshl_b%", [](T a, u32 n) { return a << n % kBits; }, kSetsScc);
-  add(
-      "s_lshr_b%", [](T a, u32 n) { return a >> n % kBits; }, kSetsScc);
-  add(
-      "s_ashr_i%", [](Signed a, u32 n) { return a >> n % kBits; }, kSetsScc);
+  add("s_not_b%", [](T a) { return ~a; }, kSetsScc);
+  add("s_lshl_b%", [](T a, u32 n) { return a << n % kBits; }, kSetsScc);
+  add("s_lshr_b%", [](T a, u32 n) { return a >> n % kBits; }, kSetsScc);
+  add("s_ashr_i%", [](Signed a, u32 n) { return a >> n % kBits; }, kSetsScc);
   add("s_bfm_b%",
       [](u32 width, u32 offset) -> T { return LowBits(width % kBits) << offset % kBits; });
-  add(
-      "s_bfe_u%", [](T a, u32 b) { return ExtractField(a, b, Field(b, 16, 7)); }, kSetsScc);
-  add(
-      "s_bfe_i%", [](Signed a, u32 b) { return ExtractField(a, b, Field(b, 16, 7)); }, kSetsScc);
-  add(
-      "s_bcnt0_i32_b%", [](T a) { return std::popcount<T>(~a); }, kSetsScc);
-  add(
-      "s_bcnt1_i32_b%", [](T a) { return std::popcount(a); }, kSetsScc);
+  add("s_bfe_u%", [](T a, u32 b) { return ExtractField(a, b, Field(b, 16, 7)); }, kSetsScc);
+  add("s_bfe_i%", [](Signed a, u32 b) { return ExtractField(a, b, Field(b, 16, 7)); }, kSetsScc);
+  add("s_bcnt0_i32_b%", [](T a) { return std::popcount<T>(~a); }, kSetsScc);
+  add("s_bcnt1_i32_b%", [](T a) { return std::popcount(a); }, kSetsScc);
   add("s_ff0_i32_b%", [](T a) { return TrailingZeros<T>(~a); });
   add("s_ff1_i32_b% s_ctz_i32_b%", [](T a) { return TrailingZeros(a); });
   add("s_flbit_i32_b% s_clz_i32_u%", [](T a) { return LeadingZeros(a); });
-  add(
-      "s_bitset0_b%", [](u32 n, T d) { return d & ~(T{1} << n % kBits); }, kUpdates);
-  add(
-      "s_bitset1_b%", [](u32 n, T d) { return d | T{1} << n % kBits; }, kUpdates);
+  add("s_bitset0_b%", [](u32 n, T d) { return d & ~(T{1} << n % kBits); }, kUpdates);
+  add("s_bitset1_b%", [](u32 n, T d) { return d | T{1} << n % kBits; }, kUpdates);
   add("s_bitcmp0_b%", [](T a, u32 n) { return Field(a, n % kBits, 1) == 0; });
   add("s_bitcmp1_b%", [](T a, u32 n) { return Field(a, n % kBits, 1) == 1; });
   add(

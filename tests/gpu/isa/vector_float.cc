@@ -73,8 +73,7 @@ void AddParts(const Family& family) {
   family.Add("floor", [](T a) { return Quietly(a, std::floor(R(a))); });
   family.Add("ceil", [](T a) { return Quietly(a, std::ceil(R(a))); });
   family.Add("trunc", [](T a) { return Quietly(a, std::trunc(R(a))); });
-  family.Add(
-      "rndne", [](T a) { return Quietly(a, std::nearbyint(R(a))); }, kRoundsToNearest);
+  family.Add("rndne", [](T a) { return Quietly(a, std::nearbyint(R(a))); }, kRoundsToNearest);
   family.Add("fract", [](T a) {
     const T fraction = R(a) - std::floor(R(a));
     return R(fraction) == 1 ? FromBits<T>(ToBits(fraction) - 1) : fraction;
@@ -148,20 +147,14 @@ template <typename T>
 void AddEstimates(const Family& family) {
   constexpr u32 kFlags = kFlushes | kRoundsToNearest;
   for (const char* stem : {"rcp", "rcp_iflag"}) {
-    family.Add(
-        stem, [](T a) { return Estimate<T>(1 / static_cast<double>(a)); }, kFlags);
+    family.Add(stem, [](T a) { return Estimate<T>(1 / static_cast<double>(a)); }, kFlags);
   }
-  family.Add(
-      "sqrt", [](T a) { return Estimate<T>(std::sqrt(static_cast<double>(a))); }, kFlags);
-  family.Add(
-      "rsq", [](T a) { return Estimate<T>(1 / std::sqrt(static_cast<double>(a))); }, kFlags);
+  family.Add("sqrt", [](T a) { return Estimate<T>(std::sqrt(static_cast<double>(a))); }, kFlags);
+  family.Add("rsq", [](T a) { return Estimate<T>(1 / std::sqrt(static_cast<double>(a))); }, kFlags);
   if constexpr (sizeof(T) < 8) {
-    family.Add(
-        "exp", [](T a) -> T { return std::exp2(static_cast<double>(a)); }, kFlags);
-    family.Add(
-        "log", [](T a) -> T { return std::log2(static_cast<double>(a)); }, kFlags);
-    family.Add(
-        "sin", [](T a) -> T { return SineOfTurns(a); }, kRoundsToNearest);
+    family.Add("exp", [](T a) -> T { return std::exp2(static_cast<double>(a)); }, kFlags);
+    family.Add("log", [](T a) -> T { return std::log2(static_cast<double>(a)); }, kFlags);
+    family.Add("sin", [](T a) -> T { return SineOfTurns(a); }, kRoundsToNearest);
     family.Add(
         "cos", [](T a) -> T { return SineOfTurns(R(a) - std::nearbyint(R(a)) + 0.25); },
         kRoundsToNearest);
