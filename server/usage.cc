@@ -85,11 +85,11 @@ std::vector<v1::Usage> UsageLog::List() const {
   return list;
 }
 
-void UsageLog::Add(std::string subject, Count count) {
+void UsageLog::Add(const std::string& subject, Count count) {
   const uint64_t size = subject.size() + kRowOverhead;
   if (size > std::min(kMaxSubjectBytes, max_bytes_ / 4)) return;
   const absl::MutexLock lock(mutex_);
-  const auto [row, is_new] = counts_.try_emplace(std::move(subject));
+  const auto [row, is_new] = counts_.try_emplace(subject);
   // Else warming from this list would keep all of it in use for ever.
   if (!is_new && count.uses == 0 && row->second.uses > 0 &&
       row->second.last_asked + kMemorySeconds >= count.last_asked) {
@@ -131,8 +131,8 @@ void UsageLog::Load() {
     }
   }
   while (!in.at_end()) {
-    std::string subject(in.GetBytes());
-    Add(std::move(subject), {in.Get<uint64_t>(), in.Get<uint64_t>()});
+    const std::string subject(in.GetBytes());
+    Add(subject, {in.Get<uint64_t>(), in.Get<uint64_t>()});
   }
 }
 

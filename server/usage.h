@@ -42,7 +42,7 @@ class UsageLog {
     uint64_t last_asked = 0;
   };
 
-  void Add(std::string subject, Count count);
+  void Add(const std::string& subject, Count count);
   void ForgetOldest();
   void Load();
   // Gives the bytes written.
