@@ -152,7 +152,7 @@ Inspection Inspect(const std::string& program, const std::string& shim_folder,
   std::vector<std::string> lacked;
   // The real path is what $ORIGIN means when it runs.
   for (const auto& [name, path] : ListLibraries(fs::canonical(program, error))) {
-    const std::string shim = shim_folder + "/" + name;
+    const std::string shim = fs::path(shim_folder) / name;
     const auto starts = [&](std::string_view start) { return name.starts_with(start); };
     if (fs::is_regular_file(shim, error)) {
       if (!fs::equivalent(shim, path, error)) inspector.found.outranked.push_back(shim);

@@ -12,9 +12,6 @@ namespace ptxd::cudart {
 
 using shim::Put;
 
-// 12090 or 13000, for the library that this is.
-extern const int kVersion;
-
 struct ThreadState {
   CUresult last_error = CUDA_SUCCESS;
   // The device whose primary context it takes when it has no context.

@@ -7,11 +7,15 @@
 #include "client/cudart/calls.h"
 #include "client/cudart/entry.h"
 
+#ifndef PTXD_CUDART_VERSION
+#define PTXD_CUDART_VERSION 13000
+#endif
+
 namespace ptxd::cudart {
 
-const int kVersion = PTXD_CUDART_VERSION;
-
 namespace {
+
+constexpr int kVersion = PTXD_CUDART_VERSION;
 
 CUresult RuntimeGetVersion(int* version) { return Put(version, kVersion); }
 CUresult StreamCreate(CUstream* stream) { return cuStreamCreate(stream, 0); }
@@ -73,7 +77,6 @@ struct Synchronous<kFunction> {
   }
 #define ELSEWHERE(name)
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
 #include "client/cudart/entry_points.inc"
 
@@ -81,6 +84,5 @@ cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, int kind
   return {x, y, z, w, kind};
 }
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 }  // namespace ptxd::cudart

@@ -109,9 +109,11 @@ STREAM(cudaEventRecord, cuEventRecord)
 STREAM(cudaEventRecordWithFlags, cuEventRecordWithFlags)
 
 // Kernels.
+// NOLINTBEGIN(bugprone-reserved-identifier)
 CALL(__cudaPushCallConfiguration, PushCallConfiguration, kNothing)
 CALL(__cudaPopCallConfiguration, PopCallConfiguration, kNothing)
 STREAM(__cudaLaunchKernel, LaunchKernel)
+// NOLINTEND(bugprone-reserved-identifier)
 STREAM(cudaLaunchKernel, LaunchKernel)
 STREAM(cudaLaunchKernelExC, LaunchKernelEx)
 STREAM(cudaLaunchCooperativeKernel, LaunchCooperativeKernel)

@@ -57,7 +57,7 @@ CUresult LaunchKernelEx(const cudaLaunchConfig_t* config, CUfunction function, v
                                      attributes,
                                      count};
   const CUresult result = cuLaunchKernelEx(&driver_config, function, parameters, nullptr);
-  if (result == CUDA_ERROR_INVALID_VALUE && kVersion < 13000 && !IsPossible(grid, block)) {
+  if (result == CUDA_ERROR_INVALID_VALUE && !IsPossible(grid, block)) {
     return cudaErrorInvalidConfiguration;
   }
   return result;

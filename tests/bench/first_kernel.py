@@ -1,5 +1,5 @@
-"""How soon a median kernel of llama.cpp's module 031 is ready through the shim, from an empty cache,
-beside the whole module."""
+"""How soon a median kernel of llama.cpp's module 031 is ready through the shim, from an empty
+cache, beside the whole module."""
 
 import ctypes
 import re

@@ -105,12 +105,13 @@ int main() {
   RUNTIME(PushCallConfiguration, int (*)(Dim3, Dim3, size_t, CUstream));
   RUNTIME(PopCallConfiguration, int (*)(Dim3*, Dim3*, size_t*, CUstream*));
   RUNTIME(LaunchKernel, int (*)(void*, Dim3, Dim3, void**, size_t, CUstream));
-  RegisterFunction(RegisterFatBinary(kPtx), &runtime, "eight", "eight");
+  // Any address will do for the host function.
+  RegisterFunction(RegisterFatBinary(kPtx), &size, "eight", "eight");
   report("<<< >>>, through the runtime", Nanoseconds([&] {
            Dim3 grid, block;
            size_t shared;
            PushCallConfiguration({64}, {256}, 1024, stream);
            PopCallConfiguration(&grid, &block, &shared, &stream);
-           return LaunchKernel(&runtime, grid, block, parameters, shared, stream);
+           return LaunchKernel(&size, grid, block, parameters, shared, stream);
          }));
 }

@@ -1,4 +1,4 @@
-"""NVIDIA's Python bindings as a client of the shim. They find every function by cuGetProcAddress."""
+"""NVIDIA's Python bindings as a client of the shim. They find functions by cuGetProcAddress."""
 
 import array
 import ctypes

@@ -99,7 +99,7 @@ TEST_P(Runtime, LaunchesAsTheChevronsDo) {
   uint32_t* out = Malloc(6);
   dim3 grid, block;
   size_t shared = 1;
-  void* stream = &stream;
+  void* stream = &shared;
   EXPECT_OK(Call("__cudaPushCallConfiguration", dim3{2}, dim3{3}, 0, nullptr));
   EXPECT_OK(Call("__cudaPushCallConfiguration", dim3{9}, dim3{9}, 9, nullptr));
   EXPECT_OK(Call("__cudaPopCallConfiguration", &grid, &block, &shared, &stream));
@@ -125,11 +125,9 @@ TEST_P(Runtime, LaunchesAsTheChevronsDo) {
 
 TEST_P(Runtime, KeepsEachThreadsLastError) {
   uint32_t* out = Malloc(1);
-  const CUresult bad_shape =
-      GetParam() == 12 ? cudaErrorInvalidConfiguration : cudaErrorInvalidValue;
   StderrOf([&] {
-    EXPECT_EQ(Launch(host_.bump, out, {0}), bad_shape);
-    EXPECT_EQ(Launch(host_.bump, out, {}, {1025}), bad_shape);
+    EXPECT_EQ(Launch(host_.bump, out, {0}), cudaErrorInvalidConfiguration);
+    EXPECT_EQ(Launch(host_.bump, out, {}, {1025}), cudaErrorInvalidConfiguration);
     EXPECT_EQ(Launch(host_.bump, out, {}, {}, 1 << 20), cudaErrorInvalidValue);
   });
   EXPECT_EQ(Launch(nullptr, out), cudaErrorInvalidDeviceFunction);
@@ -205,7 +203,7 @@ TEST_P(Runtime, ReadsAFatbinOnlyWhenItIsUsed) {
 }
 
 TEST_P(Runtime, AllocatesCopiesAndFills) {
-  void* none = &none;
+  void* none = binary_;
   EXPECT_OK(Call("cudaMalloc", &none, 0));
   EXPECT_EQ(none, nullptr);
   EXPECT_OK(Call("cudaMallocManaged", &none, 0, 1));
@@ -240,7 +238,7 @@ TEST_P(Runtime, AllocatesCopiesAndFills) {
 }
 
 TEST_P(Runtime, TellsKindsOfMemoryApart) {
-  void *pinned = nullptr, *managed = nullptr, *device = Malloc(1), *pageable = &pinned;
+  void *pinned = nullptr, *managed = nullptr, *device = Malloc(1), *pageable = this;
   ASSERT_OK(Call("cudaMallocHost", &pinned, 4));
   ASSERT_OK(Call("cudaMallocManaged", &managed, 4, 1));
   const auto describe = [&](void* pointer) {
