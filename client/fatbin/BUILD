@@ -52,7 +52,10 @@ cc_binary(
     name = "scan_fuzzer",
     testonly = True,
     srcs = ["scan_fuzzer.cc"],
-    linkopts = ["-fsanitize=fuzzer"],
+    linkopts = [
+        "-fsanitize=fuzzer",
+        "-static-libstdc++",
+    ],
     tags = ["manual"],
     deps = [
         ":fatbin",

@@ -111,6 +111,15 @@ CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, i
   return SetAttribute(*function, function->preferences, attribute, value);
 }
 
+// Only cuLaunchGrid and its kin, which we lack, would read the shape. PyCUDA sets it all the same
+// before each cuLaunchKernel.
+CUresult cuFuncSetBlockShape(CUfunction handle, int x, int y, int z) {
+  Function* function;
+  PTXD_TRY(EnterFunction(handle, &function));
+  PTXD_REQUIRE(x > 0 && y > 0 && z > 0);
+  return CUDA_SUCCESS;
+}
+
 CUresult cuFuncSetCacheConfig(CUfunction handle, CUfunc_cache config) {
   return CheckCacheConfig(handle, config);
 }

@@ -104,6 +104,8 @@ TEST_F(Module, ListsItsFunctions) {
   EXPECT_OK(cuFuncIsLoaded(&state, functions[0]));
   EXPECT_EQ(state, CU_FUNCTION_LOADING_STATE_UNLOADED);
   EXPECT_OK(cuFuncLoad(functions[0]));
+  EXPECT_OK(cuFuncSetBlockShape(functions[0], 32, 1, 1));
+  EXPECT_EQ(cuFuncSetBlockShape(functions[0], 32, 0, 1), CUDA_ERROR_INVALID_VALUE);
   EXPECT_OK(cuFuncIsLoaded(&state, functions[0]));
   EXPECT_EQ(state, CU_FUNCTION_LOADING_STATE_LOADED);
   EXPECT_THAT(functions,

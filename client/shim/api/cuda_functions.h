@@ -115,6 +115,7 @@ CUresult cuLinkDestroy(CUlinkState state);
 // Functions, kernels and occupancy.
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction handle);
 CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value);
+CUresult cuFuncSetBlockShape(CUfunction handle, int x, int y, int z);
 CUresult cuFuncSetCacheConfig(CUfunction handle, CUfunc_cache config);
 CUresult cuFuncSetSharedMemConfig(CUfunction handle, CUsharedconfig config);
 CUresult cuFuncGetParamInfo(CUfunction handle, size_t index, size_t* offset, size_t* size);
