@@ -77,6 +77,39 @@ TEST_F(DaemonTest, ModulesShareAUnitAndTheBytesDoNotDependOnHistory) {
   EXPECT_TRUE(fresh.Translate(MakeRequest(fresh.Upload(both)))->data() == shared->data());
 }
 
+TEST_F(DaemonTest, ARebuiltLibraryCompilesOnlyWhatChanged) {
+  const auto compiles = [&](std::string_view preamble, int in_kernel, int in_function) {
+    const std::string source =
+        kHeader + std::string(preamble) +
+        std::format(".func (.reg .b32 %y) get() {{\n  mov.u32 %y, {};\n  ret;\n}}\n", in_function) +
+        Kernel("edited", std::format("mov.u32 %r, {};", in_kernel)) +
+        Kernel("calls", "call (%r), get, ();") + kOne;
+    const uint64_t before = rpc_.Stats().compiles();
+    EXPECT_THAT(KernelsOf(rpc_.Translate(MakeRequest(rpc_.Upload(source)))),
+                ElementsAre("edited", "calls", "one"));
+    return rpc_.Stats().compiles() - before;
+  };
+  EXPECT_EQ(compiles("", 1, 1), 3);
+  EXPECT_EQ(compiles("", 2, 1), 1);
+  EXPECT_EQ(compiles("", 2, 2), 1);
+  EXPECT_EQ(compiles("// Rebuilt.\n.func unused() {\n  ret;\n}\n", 2, 2), 0);
+}
+
+// Compilers number labels through the whole file, and debug lines move with the source.
+TEST_F(DaemonTest, LibrariesShareAKernelWhateverItsLayoutAndLabels) {
+  const std::string first =
+      ".file 1 \"a.cu\"\n" +
+      Kernel("shared", ".loc 1 10 1\n mov.u32 %r, 1;\n bra $L__BB0_1;\n$L__BB0_1:");
+  const std::string second =
+      ".file 2 \"b.cu\"\n" + kTwo +
+      Kernel("shared", ".loc 2 70 3\n\tmov.u32\t%r,1; /* One. */ bra $L__BB1_1; $L__BB1_1:");
+  EXPECT_THAT(KernelsOf(rpc_.Translate(MakeRequest(rpc_.Upload(kHeader + first)))),
+              ElementsAre("shared"));
+  EXPECT_THAT(KernelsOf(rpc_.Translate(MakeRequest(rpc_.Upload(kHeader + second)))),
+              ElementsAre("two", "shared"));
+  EXPECT_EQ(rpc_.Stats().compiles(), 2);
+}
+
 TEST_F(DaemonTest, CompilesOnlyTheNamedKernels) {
   const std::string digest = rpc_.Upload(kHeader + kOne + kTwo);
   EXPECT_EQ(rpc_.GetManifest(digest)->kernels_size(), 2);
