@@ -35,6 +35,7 @@ cc_library(
         "worker_pool.h",
         "worker_process.h",
     ],
+    visibility = ["//tests/bench/hit:__pkg__"],
     deps = [
         "//cache:store",
         "//proto:ptxd_proto",

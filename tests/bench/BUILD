@@ -9,20 +9,6 @@ cc_binary(
 )
 
 cc_binary(
-    name = "hit",
-    srcs = ["hit.cc"],
-    data = [
-        "//:tree_files",
-        "//server/testing:fake_worker",
-    ],
-    features = ["pch_grpc"],
-    deps = [
-        "//tests/support:daemon",
-        "//tests/support:rpc",
-    ],
-)
-
-cc_binary(
     name = "wave_modes",
     srcs = ["wave_modes.cc"],
     features = ["pch_llvm"],

@@ -1,0 +1,118 @@
+#include "tests/bench/hit/servers.h"
+
+#include <atomic>
+#include <filesystem>
+#include <fstream>
+#include <memory>
+#include <random>
+#include <stdexcept>
+
+#include "cache/rocks_store.h"
+#include "server/frames.h"
+#include "server/keys.h"
+#include "server/usage.h"
+#include "tests/support/rpc.h"
+
+namespace ptxd::test {
+namespace {
+
+constexpr uint64_t kCacheBytes = uint64_t{10} << 30;
+constexpr const char* kTarget = "gfx90a";
+// A prime, so that its multiples reach every entry.
+constexpr uint64_t kStride = 2'654'435'761;
+
+cache::Key SourceOf(Entries entries, uint64_t index) {
+  return cache::MakeKey(
+      {std::to_string(entries.bytes), std::to_string(entries.count), std::to_string(index)});
+}
+
+std::string FingerprintOf(const std::string& address) {
+  grpc::ClientContext context;
+  v1::Info info;
+  if (!Rpc(address).stub().GetInfo(&context, {}, &info).ok()) {
+    throw std::runtime_error("the daemon does not answer");
+  }
+  return info.fingerprint();
+}
+
+// Leaves the folder as if each answer had been asked for once.
+void Fill(const std::string& data_dir, const std::string& fingerprint,
+          const std::vector<Entries>& contents) {
+  const auto store = cache::OpenRocksStore(data_dir, kCacheBytes);
+  if (!store.ok()) throw std::runtime_error(store.status().ToString());
+  server::UsageLog usage(data_dir, server::UsageLog::DiskShare(kCacheBytes), fingerprint);
+  const server::Keys keys(fingerprint);
+  for (const Entries& entries : contents) {
+    const std::string frames = server::EncodeFrames(fingerprint, {}, Payload(entries.bytes));
+    for (int i = 0; i < entries.count; ++i) {
+      const server::Request request{SourceOf(entries, i), {kTarget}};
+      const absl::Status status = (*store)->Put(keys.Response(request), frames);
+      if (!status.ok()) throw std::runtime_error(status.ToString());
+      usage.Note(request, 1);
+    }
+  }
+}
+
+void Fetch(Rpc& rpc, const v1::TranslateRequest& request, size_t bytes) {
+  grpc::ClientContext context;
+  const auto reader = rpc.stub().Translate(&context, request);
+  for (v1::TranslateResponse message; reader->Read(&message);) bytes -= message.data().size();
+  const grpc::Status status = reader->Finish();
+  if (!status.ok()) throw std::runtime_error("a call failed: " + status.error_message());
+  if (bytes != 0) throw std::runtime_error("an answer has the wrong size");
+}
+
+Server TranslateServer(pid_t pid, const std::string& address, Entries entries) {
+  return {pid, [=, calls = std::make_shared<std::atomic<uint64_t>>()] {
+            return [=, rpc = std::make_shared<Rpc>(address)] {
+              const cache::Key source = SourceOf(entries, ++*calls * kStride % entries.count);
+              Fetch(*rpc, MakeRequest(source.view(), kTarget), entries.bytes);
+            };
+          }};
+}
+
+}  // namespace
+
+std::string Payload(size_t bytes) {
+  std::string noise(bytes, '\0');
+  std::minstd_rand random;
+  for (char& byte : noise) byte = static_cast<char>(random());
+  return noise;
+}
+
+FilledDaemon::FilledDaemon(const std::vector<Entries>& contents)
+    : Daemon({"--listen", "127.0.0.1:0", "--max-cache-size", std::to_string(kCacheBytes)}) {
+  const std::string fingerprint = FingerprintOf(address());
+  Stop();
+  Fill(data_dir(), fingerprint, contents);
+  Start();
+}
+
+Server FilledDaemon::Serve(Entries entries) {
+  // Some virtual machines drop idle files from the page cache, and the disk is not what we time.
+  for (const auto& file : std::filesystem::recursive_directory_iterator(data_dir())) {
+    if (file.is_regular_file()) std::ofstream("/dev/null") << std::ifstream(file.path()).rdbuf();
+  }
+  return TranslateServer(process().pid(), address(), entries);
+}
+
+double FilledDaemon::PeakMegabytes() {
+  constexpr std::string_view kField = "VmHWM:";
+  const std::string status = ReadFile("/proc/" + std::to_string(process().pid()) + "/status");
+  return std::stod(status.substr(status.find(kField) + kField.size())) * 1024 / 1e6;
+}
+
+BareServer::BareServer(size_t bytes) : bytes_(bytes) {
+  const TempDir folder;
+  WriteFile(folder / "payload", Payload(bytes));
+  process_.emplace(std::vector<std::string>{"tests/bench/hit/bare_server", folder / "payload"});
+  if (!Eventually([&] { return !process_->out().empty(); })) {
+    throw std::runtime_error("the bare server did not start: " + process_->err());
+  }
+}
+
+Server BareServer::Serve() const {
+  return TranslateServer(process_->pid(), process_->out(), {bytes_});
+}
+
+}  // namespace ptxd::test
