@@ -9,6 +9,8 @@
 namespace ptxd::cache {
 namespace {
 
+// Three hide the instruction's latency. More hide some of memory's, which bounds a large value.
+constexpr size_t kLanes = 6;
 // Below this, joining the lanes costs more than they save.
 constexpr size_t kLeastForLanes = size_t{16} << 10;
 
@@ -27,15 +29,17 @@ uint32_t Join(uint32_t first, uint32_t second, size_t second_size) {
 
 [[gnu::target("sse4.2")]] uint32_t ExtendCrc32c(uint32_t crc, std::string_view bytes) {
   if (bytes.size() >= kLeastForLanes) {
-    // The instruction takes three cycles, and a new one can start in each.
-    const size_t lane = bytes.size() / 24 * 8;
-    std::array<uint64_t, 3> state = {~crc, UINT32_MAX, UINT32_MAX};
+    const size_t lane = bytes.size() / (8 * kLanes) * 8;
+    std::array<uint64_t, kLanes> state;
+    state.fill(UINT32_MAX);
+    state[0] = ~crc;
     for (size_t at = 0; at < lane; at += 8) {
-      for (size_t i = 0; i < 3; ++i)
+      for (size_t i = 0; i < kLanes; ++i)
         state[i] = _mm_crc32_u64(state[i], Word(&bytes[i * lane + at]));
     }
-    crc = Join(Join(~state[0], ~state[1], lane), ~state[2], lane);
-    bytes.remove_prefix(3 * lane);
+    crc = ~state[0];
+    for (size_t i = 1; i < kLanes; ++i) crc = Join(crc, ~state[i], lane);
+    bytes.remove_prefix(kLanes * lane);
   }
   uint32_t state = ~crc;
   for (; bytes.size() >= 8; bytes.remove_prefix(8))
