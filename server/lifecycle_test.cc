@@ -102,11 +102,17 @@ TEST_F(LifecycleTest, NamesAMissingWorker) {
 
 TEST_F(LifecycleTest, WrongUsageExitsWith2) {
   const std::vector<std::pair<std::string, std::string>> mistakes = {
-      {"--listen", "7890"},         {"--listen", "127.0.0.1:70000"},
-      {"--listen", "unix:"},        {"--listen", "unix:" + files_ / std::string(100, 'x')},
-      {"--workers", "0"},           {"--max-cache-size", "10 apples"},
-      {"--max-cache-size", "-1GB"}, {"--max-cache-size", "100"},
-      {"--idle-exit", "soon"},      {"--unknown", "1"}};
+      {"--listen", "7890"},
+      {"--listen", "127.0.0.1:70000"},
+      {"--listen", "unix:"},
+      {"--listen", "unix:" + files_ / std::string(100, 'x')},
+      {"--workers", "0"},
+      {"--max-cache-size", "10 apples"},
+      {"--max-cache-size", "-1GB"},
+      {"--max-cache-size", "100"},
+      {"--idle-exit", "soon"},
+      {"--worker-nice", "-1"},
+      {"--unknown", "1"}};
   for (const auto& [flag, value] : mistakes) {
     const Outcome outcome = RunDaemon({"--data-dir", files_ / "data", flag, value});
     EXPECT_EQ(outcome.status, 2) << flag << ' ' << value;

@@ -64,7 +64,8 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
       .worker = {.program =
                      std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() /
                      "libexec/ptxd/ptxd-worker",
-                 .time_limit = absl::Minutes(30)},
+                 .time_limit = absl::Minutes(30),
+                 .niceness = 10},
       .worker_idle = absl::Seconds(10),
       .idle_exit = absl::InfiniteDuration(),
       .drain_timeout = absl::Minutes(5),
@@ -93,6 +94,10 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   AddSeconds(app, "--worker-timeout", options.worker.time_limit, "The time limit for one kernel");
   AddSize(app, "--worker-memory", options.worker.memory_limit, "8GiB", "One worker's memory limit");
   AddSeconds(app, "--worker-idle", options.worker_idle, "End a worker that is idle for this long");
+  app.add_option("--worker-nice", options.worker.niceness, "How far workers yield to hits")
+      ->type_name("N")
+      ->capture_default_str()
+      ->check(CLI::Range(0, 19).description(""));
   app.add_option("--worker-path", options.worker.program, "Another program than ptxd-worker")
       ->type_name("FILE");
   AddSeconds(app, "--idle-exit", options.idle_exit, "Exit after this long with no calls");

@@ -30,12 +30,13 @@ constexpr uint64_t kMaxMessageBytes = INT32_MAX;
 
 // Runs in the child of vfork, so it makes system calls only. posix_spawn has no way to ask for a
 // signal on the parent's death.
-[[noreturn]] void BecomeWorker(pid_t parent, int socket, char* const* arguments,
+[[noreturn]] void BecomeWorker(pid_t parent, int socket, int niceness, char* const* arguments,
                                char* const* environment) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(127);
   // Keeps a terminal's Ctrl-C from ending the jobs that the daemon then drains.
   setpgid(0, 0);
+  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + niceness);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -50,7 +51,8 @@ constexpr uint64_t kMaxMessageBytes = INT32_MAX;
 
 // The worker sees little of our environment, as comgr reads settings from there that shape its
 // output and that no key covers.
-pid_t StartProcess(std::string program, const std::string& folder, int socket) {
+pid_t StartProcess(const WorkerOptions& options, const std::string& folder, int socket) {
+  std::string program = options.program;
   std::vector<std::string> settings = {"TMPDIR=" + folder};
   for (const char* name : {"LD_LIBRARY_PATH", "PATH"}) {
     if (const char* value = std::getenv(name)) settings.push_back(absl::StrCat(name, "=", value));
@@ -60,7 +62,8 @@ pid_t StartProcess(std::string program, const std::string& folder, int socket) {
   const std::array<char*, 2> arguments = {program.data(), nullptr};
   const pid_t parent = getpid();
   const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions)
-  if (pid == 0) BecomeWorker(parent, socket, arguments.data(), environment.data());
+  if (pid == 0)
+    BecomeWorker(parent, socket, options.niceness, arguments.data(), environment.data());
   return pid;
 }
 
@@ -92,7 +95,7 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Spawn(
     return CannotStart(options.program);
   }
   process->socket_ = ends[0];
-  process->pid_ = StartProcess(options.program, folder, ends[1]);
+  process->pid_ = StartProcess(options, folder, ends[1]);
   const absl::Status status = process->pid_ < 0 ? CannotStart(options.program) : absl::OkStatus();
   close(ends[1]);
   if (!status.ok()) return status;

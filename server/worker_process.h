@@ -23,6 +23,8 @@ struct WorkerOptions {
   absl::Duration time_limit;
   // Resident bytes.
   uint64_t memory_limit = 0;
+  // Added to the daemon's own.
+  int niceness = 0;
 };
 
 // For one thread. The kernel kills the process when the thread that spawned it ends.

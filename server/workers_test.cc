@@ -245,6 +245,15 @@ TEST_F(WorkersTest, WorkersDieWithTheDaemonAndTheNextOneCleansUp) {
   EXPECT_FALSE(HasLitter(daemon_->temp_dir()));
 }
 
+TEST_F(WorkersTest, WorkersAreNicerThanTheDaemon) {
+  Start({"--worker-nice", "3"});
+  auto pending = TranslateLater("kernel a" + Gate());
+  const int own = getpriority(PRIO_PROCESS, 0);
+  EXPECT_EQ(getpriority(PRIO_PROCESS, AwaitGate()), std::min(own + 3, 19));
+  EXPECT_EQ(getpriority(PRIO_PROCESS, daemon_->process().pid()), own);
+  Open();
+}
+
 TEST_F(WorkersTest, AnswersWhileTheStoreCannotBeWrittenAndCachesAgainAfter) {
   Start();
   Translate("kernel before");
