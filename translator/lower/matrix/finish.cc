@@ -28,6 +28,12 @@ using llvm::Value;
 // How many products ahead a partner with the same A is looked for.
 constexpr size_t kPartnerDistance = 16;
 
+bool MayDelayLoad(const Instruction* from, const Instruction* to) {
+  return from->getParent() == to->getParent() &&
+         std::none_of(from->getIterator(), to->getIterator(),
+                      [](const Instruction& between) { return between.mayWriteToMemory(); });
+}
+
 // Brings A and B into the hardware's layouts.
 class Factors {
  public:
@@ -44,7 +50,7 @@ class Factors {
     if (!converted.empty() && convergence_.dominators().dominates(converted.back(), before)) {
       return converted;
     }
-    converted = Reload(words, Layout::Ptx(bits), to);
+    converted = Reload(words, Layout::Ptx(bits), to, before);
     if (converted.empty()) {
       e_.SetInsertPoint(to.size() > words.size() ? before : OutOfLoops(words, before));
       converted = mover_.Rearrange(AsWords(e_, words), Layout::Ptx(bits), to);
@@ -54,7 +60,7 @@ class Factors {
 
  private:
   // What ldmatrix gives is loaded straight into the new layout. Empty if that cannot be done.
-  Values Reload(const Values& words, const Layout& from, const Layout& to) {
+  Values Reload(const Values& words, const Layout& from, const Layout& to, Instruction* user) {
     llvm::SmallVector<PendingLoad, 4> loads;
     llvm::SmallVector<SharedTile, 4> tiles;
     for (Value* word : words) {
@@ -70,11 +76,9 @@ class Factors {
     }
     const auto [first, last] = std::ranges::minmax(
         loads, [](PendingLoad a, PendingLoad b) { return a.call->comesBefore(b.call); });
-    if (std::any_of(first.call->getIterator(), last.call->getIterator(),
-                    [](const Instruction& between) { return between.mayWriteToMemory(); })) {
-      return {};
-    }
-    e_.SetInsertPoint(last.call);
+    if (!MayDelayLoad(first.call, last.call)) return {};
+    // The new layout may take twice the registers, so they are filled late.
+    e_.SetInsertPoint(MayDelayLoad(last.call, user) ? user : last.call);
     return mover_.Load(tiles, last.transposed(), from, to);
   }
 
