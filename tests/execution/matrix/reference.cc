@@ -4,7 +4,6 @@
 #include <bit>
 #include <cfenv>
 #include <cmath>
-#include <cstdio>
 #include <format>
 #include <limits>
 #include <map>
@@ -111,7 +110,10 @@ MatrixInstruction::MatrixInstruction(const std::string& spelling) {
   for (std::string word; std::getline(text, word, '.');) {
     if (Formats().contains(word)) types_.push_back(word);
     if (word == "row" || word == "col") layouts_.push_back(word);
-    std::sscanf(word.c_str(), "m%dn%dk%d", &m_, &n_, &k_);
+    if (word[0] == 'm' && word != "mma") {
+      char letter = 0;
+      std::istringstream(word) >> letter >> m_ >> letter >> n_ >> letter >> k_;
+    }
     words_.push_back(word);
   }
   if (types_.size() == 1) types_.resize(4, std::string(types_[0]));
@@ -152,7 +154,7 @@ Position MatrixInstruction::LocateInQuadPair(char name, int lane, int i) const {
   return {(lane & 1) + (i & 2) + high, (i & 4) + (lane & 2) + (i & 1), matrix};
 }
 
-// The ISA gives the layouts of mma. Those of wmma are as measured on an NVIDIA GPU.
+// The ISA gives the layouts of mma. It leaves those of wmma open, and these are meant as sm_80's.
 Position MatrixInstruction::Locate(char name, int lane, int i) const {
   if (by_quad_pairs()) return LocateInQuadPair(name, lane, i);
   const MatrixOperand matrix = operand(name);
