@@ -16,7 +16,8 @@ CUcontext Current() {
 
 bool IsAllocated(CUdeviceptr address) {
   CUcontext owner = nullptr;
-  return cuPointerGetAttribute(&owner, CU_POINTER_ATTRIBUTE_CONTEXT, address) == CUDA_SUCCESS;
+  return cuPointerGetAttribute(static_cast<void*>(&owner), CU_POINTER_ATTRIBUTE_CONTEXT, address) ==
+         CUDA_SUCCESS;
 }
 
 TEST_F(Context, EachThreadHasAStack) {

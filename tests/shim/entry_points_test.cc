@@ -59,7 +59,7 @@ TEST(EntryPoints, EachFormIsFoundFromItsVersionOn) {
 }
 
 TEST(EntryPoints, SayWhyOneIsNotFound) {
-  void* function = &function;
+  void* function = Symbol("cuInit");
   CUdriverProcAddressQueryResult status;
   EXPECT_OK(cuGetProcAddress_v2("cuMemAlloc_v2", &function, 12000, 0, &status));
   EXPECT_EQ(function, nullptr);
@@ -151,8 +151,8 @@ TEST(Exports, AreTheRuntimeApiAloneUnderItsVersion) {
   };
 #undef LACKED
 #define CALL(name, ...) #name,
-#define STREAM(name, ...) #name, #name "_ptsz",
-#define COPY(name, ...) #name, #name "_ptds", #name "Async", #name "Async_ptsz",
+#define STREAM(name, ...) #name, (#name "_ptsz"),
+#define COPY(name, ...) #name, (#name "_ptds"), (#name "Async"), (#name "Async_ptsz"),
 #define LACKED CALL
 #define ELSEWHERE CALL
 #define PTXD_CUDART_VERSION 12090

@@ -16,6 +16,11 @@
 #include "tests/support/daemon.h"
 #include "tests/support/process.h"
 
+// The toolchain's folder, which the build gives and the linter does not.
+#ifndef PTXD_ENV
+#define PTXD_ENV ""
+#endif
+
 #define ASSERT_OK(...) ASSERT_EQ((__VA_ARGS__), CUDA_SUCCESS)
 #define EXPECT_OK(...) EXPECT_EQ((__VA_ARGS__), CUDA_SUCCESS)
 #define SHIM_ONLY() \

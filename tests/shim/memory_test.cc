@@ -16,7 +16,7 @@ CUdeviceptr Address(const void* pointer) { return reinterpret_cast<CUdeviceptr>(
 template <typename T>
 T PointerAttribute(CUpointer_attribute attribute, CUdeviceptr address) {
   T value{};
-  EXPECT_OK(cuPointerGetAttribute(&value, attribute, address)) << attribute;
+  EXPECT_OK(cuPointerGetAttribute(static_cast<void*>(&value), attribute, address)) << attribute;
   return value;
 }
 

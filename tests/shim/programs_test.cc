@@ -37,7 +37,7 @@ class Run : public testing::Test {
 
   std::string BuildC(const std::string& name, const std::string& source, const Command& flags) {
     WriteFile(folder_ / "source.c", source);
-    return Build(Command{PTXD_ENV "/bin/clang", "-fuse-ld=lld", "-fPIC", "-Wl,--no-as-needed",
+    return Build(Command{(PTXD_ENV "/bin/clang"), "-fuse-ld=lld", "-fPIC", "-Wl,--no-as-needed",
                          folder_ / "source.c"} +
                      flags,
                  name);
