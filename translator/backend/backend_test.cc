@@ -129,6 +129,20 @@ TEST(BackendTest, LinksHundredsOfUnits) {
   EXPECT_EQ(ReadObjectInfo(object).value().kernels.size(), 300);
 }
 
+TEST(BackendTest, PacksArithmeticOnlyInShortKernels) {
+  const auto assembly = [](int steps) {
+    std::string source = kHeader + R"(.entry k(.param .u64 p) { .reg .b64 %a; .reg .f32 %x, %y;
+      ld.param.u64 %a, [p]; ld.global.v2.f32 {%x, %y}, [%a];)";
+    for (int i = 0; i < steps; ++i)
+      source += "fma.rn.f32 %x, %x, %x, %x; fma.rn.f32 %y, %y, %y, %y;";
+    const auto module = ptx::Parse(source += "st.global.v2.f32 [%a], {%x, %y}; }");
+    const ptx::Unit* const units[] = {&module->units.at(0)};
+    return Bytes(DumpAssembly(units, {*FindTarget("gfx942")}));
+  };
+  EXPECT_THAT(assembly(4), HasSubstr("v_pk_fma_f32"));
+  EXPECT_EQ(assembly(1500).find("v_pk_fma_f32"), std::string::npos);
+}
+
 TEST(BackendTest, AnObjectThatIsCutShortHasNoDescription) {
   const std::string object = CodeObject(kTwoKernels, *FindTarget("gfx1100"));
   for (size_t size = 0; size < object.size(); size += 7) {

@@ -1,15 +1,16 @@
 #include "translator/backend/optimize.h"
 
 #include <llvm-c/Target.h>
-#include <llvm-c/TargetMachine.h>
-#include <llvm-c/Transforms/PassBuilder.h>
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/CycleInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,24 +18,38 @@
 namespace ptxd::backend {
 namespace {
 
+constexpr unsigned kShortUnit = 2500;
+
 llvm::Error RunPasses(llvm::Module& module, const Target& target) {
   LLVMInitializeAMDGPUTargetInfo();
   LLVMInitializeAMDGPUTarget();
   LLVMInitializeAMDGPUTargetMC();
-  LLVMTargetMachineRef machine =
-      LLVMCreateTargetMachine(LLVMGetTargetFromName("amdgcn"), module.getTargetTriple().c_str(),
-                              std::string(target.name).c_str(), "", LLVMCodeGenLevelAggressive,
-                              LLVMRelocPIC, LLVMCodeModelDefault);
-  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  const auto cleanup = llvm::make_scope_exit([&] {
-    LLVMDisposePassBuilderOptions(options);
-    LLVMDisposeTargetMachine(machine);
-  });
+  std::string error;
+  const llvm::Target* amdgpu = llvm::TargetRegistry::lookupTarget(module.getTargetTriple(), error);
+  if (amdgpu == nullptr) return llvm::createStringError(error);
+  const std::unique_ptr<llvm::TargetMachine> machine(
+      amdgpu->createTargetMachine(module.getTargetTriple(), target.name, "", {}, llvm::Reloc::PIC_,
+                                  std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+
   // The compiler that made the PTX has already unrolled what was worth it.
-  LLVMPassBuilderOptionsSetLoopUnrolling(options, 0);
-  LLVMPassBuilderOptionsSetLoopInterleaving(options, 0);
-  LLVMPassBuilderOptionsSetSLPVectorization(options, 1);
-  return llvm::unwrap(LLVMRunPasses(llvm::wrap(&module), "default<O3>", machine, options));
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopUnrolling = tuning.LoopInterleaving = tuning.LoopVectorization = false;
+  // Packing moves each pair of operations down to the later one. In long code that keeps hundreds
+  // of values alive, which spills them and takes the register allocator minutes.
+  tuning.SLPVectorization = module.getInstructionCount() < kShortUnit;
+
+  llvm::PassBuilder builder(machine.get(), tuning);
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3).run(module, modules);
+  return llvm::Error::success();
 }
 
 bool EndsOnOwnComparison(const llvm::BasicBlock& block) {
