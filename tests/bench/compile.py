@@ -25,7 +25,7 @@ def main(corpus: Path) -> None:
     if shutil.which("ptxas") is None:
         print("skipped: the baseline is ptxas, which is not on PATH")
         return
-    print(f"{'seconds':14}{'ptxas':>8}", *(f"{target:>16}" for target in TARGETS))
+    print(f"{'seconds':14}{'ptxas':>8}", *(f"{target:>16}" for target in TARGETS), "  up to LLVM")
     ratios: dict[str, list[float]] = {target: [] for target in TARGETS}
     with Daemon(workers=1) as daemon:
         # A daemon in use has its worker running.
@@ -38,7 +38,9 @@ def main(corpus: Path) -> None:
                 seconds = daemon.time_translate(ptx, target)
                 ratios[target].append(seconds / baseline)
                 cells.append(f"{seconds:8.2f} {seconds / baseline:6.2f}x")
-            print(f"{module:14}{baseline:8.2f}", *cells, flush=True)
+            # An upper bound, since it also prints the IR and sends it.
+            ours = daemon.time_translate(ptx, target, "--emit", "llvm") / seconds
+            print(f"{module:14}{baseline:8.2f}", *cells, f"{ours:12.0%}", flush=True)
     means = (statistics.geometric_mean(ratios[target]) for target in TARGETS)
     print(f"{'geometric mean':22}", *(f"{mean:15.2f}x" for mean in means))
 

@@ -194,8 +194,11 @@ TEST(TableTest, PtxasTakesTheSamples) {
   if (test::RunProgram({"/bin/sh", "-c", "ptxas --help | grep -q sm_110a"}).status != 0) {
     GTEST_SKIP() << "ptxas 13 or later is not on the PATH";
   }
-  constexpr std::pair<std::string_view, std::string_view> kTargets[] = {
-      {"9.0", "sm_100a"}, {"9.0", "sm_120a"}, {"9.0", "sm_90a"}, {"6.3", "sm_60"}};
+  constexpr std::pair<std::string_view, std::string_view> kTargets[] = {{"9.0", "sm_100a"},
+                                                                        {"9.0", "sm_120a"},
+                                                                        {"9.0", "sm_90a"},
+                                                                        {"6.3", "sm_60"},
+                                                                        {"6.2", "sm_70"}};
   const test::TempDir folder;
   std::vector<std::string> samples = Samples(false);
   // These came with PTX 9.1.
@@ -207,7 +210,7 @@ TEST(TableTest, PtxasTakesTheSamples) {
                     ModuleOf(samples, Concat({".version ", version, " .target ", target})));
     const std::string log =
         test::RunProgram({"/bin/sh", "-c", R"(cd "$0" && ptxas -w -arch="$1" all.ptx 2>&1)",
-                          folder.path(), std::string(target == "sm_60" ? "sm_75" : target)})
+                          folder.path(), std::string(version < "9" ? "sm_75" : target)})
             .out;
     std::set<size_t> rejected;
     for (const std::string_view line : Split(log, '\n')) {
