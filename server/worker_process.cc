@@ -96,7 +96,7 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Spawn(
   }
   process->socket_ = ends[0];
   process->pid_ = StartProcess(options, folder, ends[1]);
-  const absl::Status status = process->pid_ < 0 ? CannotStart(options.program) : absl::OkStatus();
+  absl::Status status = process->pid_ < 0 ? CannotStart(options.program) : absl::OkStatus();
   close(ends[1]);
   if (!status.ok()) return status;
   return process;

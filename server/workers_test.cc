@@ -137,7 +137,7 @@ TEST_F(WorkersTest, CancelledWarmingDropsOnlyWhatNobodyElseWants) {
   const std::string digest = rpc_->Upload("kernel begun" + log + Gate() + "\nkernel dropped" + log +
                                           "\nkernel wanted" + log);
   grpc::ClientContext context;
-  auto warm = std::async([&] { return rpc_->Warm(digest, "gfx90a", &context); });
+  [[maybe_unused]] auto warm = std::async([&] { return rpc_->Warm(digest, "gfx90a", &context); });
   AwaitGate();
   auto wanted =
       std::async([&] { return rpc_->Translate(MakeRequest(digest, "gfx90a", {"wanted"})); });
@@ -247,7 +247,7 @@ TEST_F(WorkersTest, WorkersDieWithTheDaemonAndTheNextOneCleansUp) {
 
 TEST_F(WorkersTest, WorkersAreNicerThanTheDaemon) {
   Start({"--worker-nice", "3"});
-  auto pending = TranslateLater("kernel a" + Gate());
+  [[maybe_unused]] auto pending = TranslateLater("kernel a" + Gate());
   const int own = getpriority(PRIO_PROCESS, 0);
   EXPECT_EQ(getpriority(PRIO_PROCESS, AwaitGate()), std::min(own + 3, 19));
   EXPECT_EQ(getpriority(PRIO_PROCESS, daemon_->process().pid()), own);

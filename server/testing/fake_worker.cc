@@ -127,7 +127,8 @@ bool Act(const Line& line, worker::Result& result) {
   if (line.Has("crash")) std::abort();
   while (line.Has("spin")) getppid();
   if (line.Has("hog")) {
-    (void)mmap(nullptr, 128 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    constexpr int kFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+    if (mmap(nullptr, 128 << 20, PROT_WRITE, kFlags, -1, 0) == MAP_FAILED) std::abort();
   }
   if (line.Has("garble")) send(kSocket, "\1\0\0\0\xff", 5, 0);
   if (line.Has("hang") || line.Has("hog") || line.Has("garble")) pause();
@@ -147,7 +148,8 @@ void Compile(const Script& script, const worker::Job& job, const std::vector<uin
     }
     absl::StrAppend(&output, job.target(), " ", job.wave_mode(), ">");
     std::minstd_rand noise;
-    for (auto n = script.units[unit][0].Number("size"); n > 0; --n) output += noise();
+    for (auto n = script.units[unit][0].Number("size"); n > 0; --n)
+      output += static_cast<char>(noise());
   }
   result.set_output(output);
 }

@@ -203,6 +203,11 @@ TEST(TableTest, PtxasTakesTheSamples) {
   std::vector<std::string> samples = Samples(false);
   // These came with PTX 9.1.
   std::erase_if(samples, [](auto& text) { return text.find("volatile.local") != text.npos; });
+  // No one version has both wmma without .aligned and `::cta`.
+  std::erase_if(samples, [](auto& text) {
+    return text.starts_with("wmma") && text.find(".aligned") == text.npos &&
+           text.find("::cta") != text.npos;
+  });
   std::map<std::string, std::string> first_errors;
   for (const auto& [version, target] : kTargets) {
     samples.emplace_back("add.u32 b32_0;");
