@@ -29,6 +29,7 @@ void Expect(const std::string& functions, const std::string& body,
   const Buffer out((std::vector<uint32_t>(kThreads)));
   ASSERT_TRUE(Module(Kernel(functions, body)).Launch("k", {.block = {kThreads}}, {out}));
   std::vector<uint32_t> expected;
+  expected.reserve(kThreads);
   for (uint32_t t = 0; t < kThreads; ++t) expected.push_back(reference(t));
   EXPECT_EQ(out.Read(), expected);
 }
