@@ -89,6 +89,7 @@ std::vector<ScalarCase> CasesWithConstants(unsigned seed) {
     cases.push_back(scalar);
   }
   AddIdentities(cases);
+  cases.push_back(WithConstant(FloatCase("min.ftz.xorsign.abs.f32"), 1, 0xff800001));
   return cases;
 }
 

@@ -20,8 +20,10 @@ void LowerExtreme(Emitter& e, const ptx::Instruction& in, llvm::Intrinsic::ID ch
   Value* result = nullptr;
   for (const ptx::Operand& operand : in.operands.subspan(1)) {
     if (!operand.is_present()) continue;
-    sources.push_back(ReadFloat(e, operand, ftz));
-    Value* value = by_magnitude ? FloatAbs(e, sources.back()) : sources.back();
+    // Flushing may lose a NaN's sign, which .xorsign reads.
+    Value* value = sources.emplace_back(ReadFloat(e, operand));
+    if (ftz) value = FlushDenormal(e, value);
+    if (by_magnitude) value = FloatAbs(e, value);
     // A signaling NaN would win. LLVM 19 quiets it, but not when it joins two steps into v_min3.
     value = e.CreateUnaryIntrinsic(llvm::Intrinsic::canonicalize, value);
     result = result ? e.CreateBinaryIntrinsic(choose, result, value) : value;
