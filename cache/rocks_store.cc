@@ -68,7 +68,7 @@ class RocksStore final : public Store {
 
   bool Touch(const Key& key) override { return index_.Touch(key).has_value(); }
 
-  absl::Status Put(const Key& key, std::string_view bytes) override {
+  absl::Status Put(const Key& key, std::string_view bytes, std::string_view) override {
     if (bytes.size() > std::min(max_bytes_ / 2, kLargestEntry)) {
       return absl::OutOfRangeError(
           absl::StrCat("an entry of ", bytes.size(), " bytes is more than half of the cache"));

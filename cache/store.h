@@ -42,6 +42,7 @@ class Store {
     uint64_t entries = 0;
     uint64_t bytes = 0;
     uint64_t evictions = 0;
+    uint64_t damaged = 0;
   };
 
   virtual ~Store() = default;
@@ -50,8 +51,9 @@ class Store {
   // Counts as a use, but does not read the entry, which may yet prove damaged.
   virtual bool Touch(const Key& key) = 0;
   // May evict. Once this returns OK the entry outlives the process, however that ends. An entry
-  // too large for the store gives OUT_OF_RANGE and evicts nothing.
-  virtual absl::Status Put(const Key& key, std::string_view bytes) = 0;
+  // too large for the store gives OUT_OF_RANGE and evicts nothing. `label` says what the entry is.
+  virtual absl::Status Put(const Key& key, std::string_view bytes, std::string_view label) = 0;
+  absl::Status Put(const Key& key, std::string_view bytes) { return Put(key, bytes, {}); }
   virtual Stats GetStats() const = 0;
 };
 

@@ -22,6 +22,13 @@ proto_service(
 )
 
 proto_messages(
+    name = "label_proto",
+    src = "label.proto",
+    imports = ["manifest.proto"],
+    deps = [":manifest_proto"],
+)
+
+proto_messages(
     name = "health_proto",
     src = "health.proto",
     alwayslink = True,

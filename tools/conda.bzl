@@ -21,18 +21,23 @@ _PKG_CONFIG = {
 
 # Target name to linker arguments, for libraries without a usable pkg-config file.
 _LIBRARIES = {
+    "aws": ["-laws-cpp-sdk-s3", "-laws-cpp-sdk-core", "-laws-crt-cpp"],
     "comgr": ["-lamd_comgr"],
     "grpc_reflection": ["-Wl,--push-state,--no-as-needed,-lgrpc++_reflection,--pop-state"],
     "gtest": ["-lgmock", "-lgtest"],
     "gtest_main": ["-lgtest_main", "-lgmock", "-lgtest"],
     "llvm": ["-lLLVM-19"],
+    "microhttpd": ["-lmicrohttpd"],
     "openssl": ["-lcrypto"],
+    "prometheus": ["-lprometheus-cpp-core"],
     "rocksdb": ["-lrocksdb"],
+    "seccomp": ["-lseccomp"],
     "zstd": ["-lzstd"],
 }
 
-# Keeps the rooms apart: only the worker links LLVM, and only the cache links RocksDB.
+# Keeps the rooms apart: only the worker links LLVM, and only the cache RocksDB and the S3 SDK.
 _USERS = {
+    "aws": ["cache", "tests"],
     "comgr": ["tests", "translator"],
     "llvm": ["tests", "translator"],
     "rocksdb": ["cache", "tests"],
