@@ -24,11 +24,13 @@ auto FailoverTransport::AskEither(auto ask) {
     return result;
   }
   auto result = AskFirst(ask);
-  if (!IsOutage(result)) return result;
-  const std::string why = result.error().message;
+  // A server that denies one request, as it does a reader's miss, is still asked for the next.
+  if (!IsOutage(result) && (result.ok() || result.error().kind != ErrorKind::kDenied))
+    return result;
+  const auto [kind, why] = result.error();
   result = ask(*spare_);
   if (IsOutage(result)) {
-    result = Error{ErrorKind::kUnavailable, why + "; " + result.error().message};
+    result = Error{kind, why + "; " + result.error().message};
   } else {
     falling_back_.Print(why + ". Using the private daemon");
   }

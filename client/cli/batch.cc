@@ -125,7 +125,8 @@ Diagnostic AsDiagnostic(const Error& error) {
 }
 
 bool StopsBatch(const Error& error) {
-  return error.kind == ErrorKind::kUnavailable || error.kind == ErrorKind::kInvalidArgument;
+  return error.kind == ErrorKind::kUnavailable || error.kind == ErrorKind::kInvalidArgument ||
+         error.kind == ErrorKind::kDenied;
 }
 
 std::optional<Error> ForEachFile(

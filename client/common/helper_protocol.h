@@ -24,7 +24,8 @@
 namespace ptxd::client {
 
 // The helper's first argument. An upgrade can pair a running program with a later helper. The
-// others are the cache folder, the timeout in seconds, and the servers.
+// others are the cache folder, the timeout in seconds, and the servers. Credentials are in its
+// environment, which other users cannot read.
 inline constexpr std::string_view kHelperProtocol = "1";
 
 enum class Method : uint8_t { kGetManifest, kTranslate, kRevalidate };

@@ -16,6 +16,7 @@ enum class ErrorKind : uint8_t {
   kUnavailable = 3,
   kOutOfMemory = 4,
   kInternal = 5,
+  kDenied = 6,
 };
 
 struct Error {

@@ -67,9 +67,11 @@ Result<std::string> ResolveServer(const std::string& address) {
     if (!absolute.ok()) return absolute.error();
     return std::string(kUnixScheme) + *absolute;
   }
-  if (IsHostAndPort(address)) return address;
+  const size_t scheme = address.starts_with(kTlsScheme) ? kTlsScheme.size() : 0;
+  if (IsHostAndPort(std::string_view(address).substr(scheme))) return address;
   return Error{ErrorKind::kInvalidArgument,
-               "'" + Printable(address) + "' is not a server address: use HOST:PORT or unix:PATH"};
+               "'" + Printable(address) +
+                   "' is not a server address: use HOST:PORT or unix:PATH, or tls://HOST:PORT"};
 }
 
 Error Malformed(const char* name, const char* advice) {
@@ -106,8 +108,15 @@ std::optional<Error> ReadTuning(Settings& settings) {
 
 }  // namespace
 
+Credentials CredentialsFromEnvironment() {
+  Credentials credentials;
+  for (const auto& [name, field] : Credentials::Variables(credentials)) *field = Environment(name);
+  return credentials;
+}
+
 Result<Settings> ResolveSettings(std::string_view servers, std::string_view cache_dir) {
   Settings settings{.cache_dir = cache_dir.empty() ? DefaultCacheDir() : std::string(cache_dir),
+                    .credentials = CredentialsFromEnvironment(),
                     .record = Environment("PTXD_RECORD")};
   const std::string list = servers.empty() ? Environment("PTXD_SERVER") : std::string(servers);
   for (const std::string_view piece : Split(list, ',')) {
@@ -119,7 +128,12 @@ Result<Settings> ResolveSettings(std::string_view servers, std::string_view cach
 
   const std::string bundles = Environment("PTXD_BUNDLE");
   for (const std::string_view path : Split(bundles, ':')) settings.bundles.emplace_back(path);
-  std::vector<std::string*> paths = {&settings.cache_dir, &settings.record};
+  std::vector<std::string*> paths = {&settings.cache_dir,
+                                     &settings.record,
+                                     &settings.credentials.token_file,
+                                     &settings.credentials.ca_file,
+                                     &settings.credentials.cert_file,
+                                     &settings.credentials.key_file};
   for (std::string& path : settings.bundles) paths.push_back(&path);
   for (std::string* path : paths) {
     if (path->empty()) continue;

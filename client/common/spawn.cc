@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <string_view>
@@ -57,8 +58,17 @@ std::optional<Error> SpawnDetached(const Command& command) {
     plan.argv.push_back(const_cast<char*>(word.c_str()));
   }
   plan.argv.push_back(nullptr);
+  for (const std::string& entry : command.environment) {
+    plan.envp.push_back(const_cast<char*>(entry.c_str()));
+  }
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    if (!std::string_view(*entry).starts_with("LD_")) plan.envp.push_back(*entry);
+    const std::string_view text = *entry;
+    const auto replaces = [&](const std::string& ours) {
+      return text.starts_with(std::string_view(ours).substr(0, ours.find('=') + 1));
+    };
+    if (!text.starts_with("LD_") && std::ranges::none_of(command.environment, replaces)) {
+      plan.envp.push_back(*entry);
+    }
   }
   plan.envp.push_back(nullptr);
   std::vector<char> stack(kStackBytes);

@@ -14,6 +14,8 @@ inline constexpr int kPassedDescriptor = 3;
 struct Command {
   // The first is the program's absolute path.
   std::vector<std::string> arguments;
+  // NAME=VALUE, in place of the caller's.
+  std::vector<std::string> environment;
   std::string directory = "/";
   // Replaced by the program's standard output and error.
   std::string output = "/dev/null";

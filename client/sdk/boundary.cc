@@ -9,7 +9,8 @@ static_assert(static_cast<int>(ErrorKind::kRefused) == PTXD_ERROR_REFUSED &&
               static_cast<int>(ErrorKind::kInvalidArgument) == PTXD_ERROR_INVALID_ARGUMENT &&
               static_cast<int>(ErrorKind::kUnavailable) == PTXD_ERROR_UNAVAILABLE &&
               static_cast<int>(ErrorKind::kOutOfMemory) == PTXD_ERROR_OUT_OF_MEMORY &&
-              static_cast<int>(ErrorKind::kInternal) == PTXD_ERROR_INTERNAL);
+              static_cast<int>(ErrorKind::kInternal) == PTXD_ERROR_INTERNAL &&
+              static_cast<int>(ErrorKind::kDenied) == PTXD_ERROR_DENIED);
 
 // A thread_local string would be gone before the host's exit handlers, which may still call us.
 pthread_key_t last_error;

@@ -125,6 +125,9 @@ std::optional<Error> HelperTransport::Start() {
                                 std::to_string(settings_.timeout.count())},
                   .descriptor = theirs.get()};
   for (const std::string& server : settings_.servers) command.arguments.push_back(server);
+  for (const auto& [name, value] : Credentials::Variables(settings_.credentials)) {
+    command.environment.push_back(std::string(name) + "=" + *value);
+  }
   return SpawnDetached(command);
 }
 

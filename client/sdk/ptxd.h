@@ -29,7 +29,9 @@ typedef enum ptxd_status {
   PTXD_ERROR_UNAVAILABLE = 3,
   PTXD_ERROR_OUT_OF_MEMORY = 4,
   /* The input may not be at fault: a compiler crashed or passed a limit, say. */
-  PTXD_ERROR_INTERNAL = 5
+  PTXD_ERROR_INTERNAL = 5,
+  /* The daemon does not accept the token or certificate, or their role may not compile. */
+  PTXD_ERROR_DENIED = 6
 } ptxd_status;
 
 /* Why this thread's last failed call failed. For PTX it is one or more diagnostics of the form

@@ -20,6 +20,8 @@ CUresult Report(ptxd_status status, JitLog& log) {
       return log.Fail(CUDA_ERROR_NO_BINARY_FOR_GPU, ptxd_last_error());
     case PTXD_ERROR_UNAVAILABLE:
       return log.Fail(CUDA_ERROR_JIT_COMPILER_NOT_FOUND, ptxd_last_error());
+    case PTXD_ERROR_DENIED:
+      return log.Fail(CUDA_ERROR_NOT_PERMITTED, ptxd_last_error());
     case PTXD_ERROR_OUT_OF_MEMORY:
       return log.Fail(CUDA_ERROR_OUT_OF_MEMORY, ptxd_last_error());
     default:

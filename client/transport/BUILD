@@ -3,8 +3,12 @@ package(features = ["pch_grpc"])
 cc_library(
     name = "transport",
     srcs = [
+        "call.cc",
+        "call.h",
         "connector.cc",
         "connector.h",
+        "credentials.cc",
+        "credentials.h",
         "grpc_transport.cc",
         "private_daemon.cc",
         "private_daemon.h",

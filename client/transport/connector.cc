@@ -1,5 +1,7 @@
 #include "client/transport/connector.h"
 
+#include <absl/strings/match.h>
+#include <absl/strings/strip.h>
 #include <grpcpp/grpcpp.h>
 
 #include <algorithm>
@@ -12,6 +14,7 @@
 #include <vector>
 
 #include "client/common/diagnostics.h"
+#include "client/transport/credentials.h"
 #include "client/transport/private_daemon.h"
 
 namespace ptxd::client {
@@ -21,7 +24,7 @@ constexpr std::chrono::seconds kAnswerLimit(5);
 // The private daemon may be fresh from its start, on a machine that its clients keep busy.
 constexpr std::chrono::seconds kPrivateAnswerLimit(20);
 constexpr std::chrono::milliseconds kRetryInterval(20);
-constexpr std::chrono::milliseconds kFirstBackOff(100);
+constexpr std::chrono::milliseconds kFirstBackOff(50);
 // Their back-offs add up to between 0.75 and 1.5 s.
 constexpr int kConnectRetries = 4;
 // How long a server has the race to itself.
@@ -45,15 +48,33 @@ grpc::ChannelArguments Arguments() {
   return arguments;
 }
 
+struct Identity {
+  std::string token;
+  // Null if no server takes TLS.
+  std::shared_ptr<grpc::ChannelCredentials> tls;
+};
+
+Result<Identity> ReadIdentity(const Settings& settings) {
+  const Result<std::string> token = ReadToken(settings.credentials);
+  if (!token.ok()) return token.error();
+  const auto takes_tls = [](const std::string& server) { return server.starts_with(kTlsScheme); };
+  if (std::ranges::none_of(settings.servers, takes_tls)) return Identity{*token};
+  const auto tls = ReadTls(settings.credentials);
+  if (!tls.ok()) return tls.error();
+  return Identity{*token, *tls};
+}
+
 // Asks one address whether a daemon is there.
 class Probe {
  public:
   explicit Probe(const std::string& address) { connection_->address = address; }
 
   // False if it has failed already. Else the queue gives this object when it ends.
-  bool Start(grpc::CompletionQueue& queue, std::chrono::seconds limit) {
+  bool Start(grpc::CompletionQueue& queue, const Identity& identity, std::chrono::seconds limit) {
     limit_ = limit;
-    std::string target = "dns:///" + connection_->address;
+    std::string_view host = connection_->address;
+    const bool tls = absl::ConsumePrefix(&host, kTlsScheme);
+    std::string target = "dns:///" + std::string(host);
     if (connection_->address.starts_with(kUnixScheme)) {
       const UnixSocket& socket =
           connection_->socket.emplace(connection_->address.substr(kUnixScheme.size()));
@@ -63,8 +84,11 @@ class Probe {
       }
       target = "unix:" + socket.alias();
     }
-    connection_->stub = v1::Translator::NewStub(
-        grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), Arguments()));
+    connection_->token = identity.token;
+    connection_->channel = grpc::CreateCustomChannel(
+        target, tls ? identity.tls : grpc::InsecureChannelCredentials(), Arguments());
+    connection_->stub = v1::Translator::NewStub(connection_->channel);
+    connection_->Prepare(context_);
     context_.set_deadline(std::chrono::system_clock::now() + limit);
     connection_->stub->AsyncGetInfo(&context_, {}, &queue)
         ->Finish(&connection_->info, &status_, this);
@@ -76,7 +100,15 @@ class Probe {
   const grpc::Status& status() const { return status_; }
 
   Error Failure() const {
+    Error error = ToError(connection_->address, status_);
+    if (error.kind == ErrorKind::kDenied) return error;
     std::string reason = status_.error_message();
+    if (!connection_->socket && (absl::StrContains(reason, "Socket closed") ||
+                                 absl::StrContains(reason, "reset by peer"))) {
+      reason += connection_->address.starts_with(kTlsScheme)
+                    ? ". It may not take TLS, or may want another PTXD_CERT_FILE"
+                    : ". If it takes TLS, write tls:// before its address";
+    }
     if (status_.error_code() == grpc::UNIMPLEMENTED) reason = "that server is not ptxd";
     if (status_.error_code() == grpc::DEADLINE_EXCEEDED) {
       reason = "no answer within " + std::to_string(limit_.count()) + " s";
@@ -98,14 +130,15 @@ struct Race {
 };
 
 // Gives the first to answer. Each starts when one before it has failed or had its head start.
-Race RaceServers(const std::vector<std::string>& addresses, std::chrono::seconds limit) {
+Race RaceServers(const std::vector<std::string>& addresses, const Identity& identity,
+                 std::chrono::seconds limit) {
   grpc::CompletionQueue queue;
   std::deque<Probe> probes;
   const Probe* winner = nullptr;
   const auto has_next = [&] { return winner == nullptr && probes.size() < addresses.size(); };
   for (size_t running = 0; running > 0 || has_next();) {
     if (has_next()) {
-      if (!probes.emplace_back(addresses[probes.size()]).Start(queue, limit)) continue;
+      if (!probes.emplace_back(addresses[probes.size()]).Start(queue, identity, limit)) continue;
       ++running;
     }
     void* ended = nullptr;
@@ -121,7 +154,9 @@ Race RaceServers(const std::vector<std::string>& addresses, std::chrono::seconds
   Error error{ErrorKind::kUnavailable};
   bool absent = false;
   for (const Probe& probe : probes) {
-    error.message += (error.message.empty() ? "" : "; ") + probe.Failure().message;
+    const Error failure = probe.Failure();
+    error.message += (error.message.empty() ? "" : "; ") + failure.message;
+    if (failure.kind == ErrorKind::kDenied) error.kind = failure.kind;
     absent |= probe.status().error_code() == grpc::UNAVAILABLE;
   }
   return {error, absent};
@@ -129,15 +164,35 @@ Race RaceServers(const std::vector<std::string>& addresses, std::chrono::seconds
 
 }  // namespace
 
-void BackOff(int retry) {
-  std::random_device random;
-  std::this_thread::sleep_for(kFirstBackOff * (1 << retry) *
-                              std::uniform_real_distribution(0.5, 1.0)(random));
+void Connection::Prepare(grpc::ClientContext& context) const {
+  if (!token.empty()) context.AddMetadata("authorization", "Bearer " + token);
 }
+
+void SleepAtLeast(std::chrono::milliseconds time) {
+  std::random_device random;
+  std::this_thread::sleep_for(time * std::uniform_real_distribution(1.0, 2.0)(random));
+}
+
+void BackOff(int retry) { SleepAtLeast(kFirstBackOff * (1 << retry)); }
 
 Error Unreachable(const std::string& address, const std::string& reason) {
   return {ErrorKind::kUnavailable,
           Printable("cannot reach a daemon at " + address + ": " + reason)};
+}
+
+Error ToError(const std::string& address, const grpc::Status& status) {
+  const std::string message = Printable(status.error_message());
+  switch (status.error_code()) {
+    case grpc::INVALID_ARGUMENT:
+      return {ErrorKind::kInvalidArgument, message};
+    case grpc::OUT_OF_RANGE:
+      return {ErrorKind::kRefused, message};
+    case grpc::UNAUTHENTICATED:
+    case grpc::PERMISSION_DENIED:
+      return {ErrorKind::kDenied, "denied by " + Printable(address) + ": " + message};
+    default:
+      return {ErrorKind::kInternal, message};
+  }
 }
 
 Connector::Connector(Settings settings, std::string daemon)
@@ -175,18 +230,20 @@ Result<std::shared_ptr<Connection>> Connector::ConnectToPrivate() const {
   for (;; std::this_thread::sleep_for(kRetryInterval)) {
     const Result<std::string> socket = ReachPrivateDaemon(daemon_, settings_.cache_dir);
     if (!socket.ok()) return socket.error();
-    const Race race = RaceServers({std::string(kUnixScheme) + *socket}, answer_limit());
+    const Race race = RaceServers({std::string(kUnixScheme) + *socket}, {}, answer_limit());
     // A daemon that is on its way out makes room for the next.
     if (!race.worth_repeating || std::chrono::steady_clock::now() > give_up) return race.winner;
   }
 }
 
 Result<std::shared_ptr<Connection>> Connector::ConnectToNamed(Retries retries) const {
+  const Result<Identity> identity = ReadIdentity(settings_);
+  if (!identity.ok()) return identity.error();
   std::vector<std::string> addresses = settings_.servers;
   std::ranges::rotate(addresses, addresses.begin() + first_server_ % addresses.size());
   const auto give_up = std::chrono::steady_clock::now() + answer_limit();
   for (int retry = 0;; BackOff(retry++)) {
-    const Race race = RaceServers(addresses, answer_limit());
+    const Race race = RaceServers(addresses, *identity, answer_limit());
     if (!race.worth_repeating || retries == Retries::kNone || retry == kConnectRetries ||
         std::chrono::steady_clock::now() > give_up) {
       return race.winner;

@@ -17,19 +17,28 @@
 namespace ptxd::client {
 
 struct Connection {
+  // Adds what every call carries.
+  void Prepare(grpc::ClientContext& context) const;
+
   std::string address;
+  std::string token;
   std::optional<UnixSocket> socket;
+  std::shared_ptr<grpc::Channel> channel;
   std::unique_ptr<v1::Translator::Stub> stub;
   v1::Info info;
 };
 
 enum class Retries : uint8_t { kNone, kWithBackoff };
 
-// Sleeps for a random time that doubles with `retry`, so that clients do not come back in step.
+// Sleeps for a random time up to twice that, so that clients do not come back in step.
+void SleepAtLeast(std::chrono::milliseconds time);
+// Sleeps for a random time that doubles with `retry`.
 void BackOff(int retry);
 
 // "cannot reach a daemon at ADDRESS: REASON".
 Error Unreachable(const std::string& address, const std::string& reason);
+// For a status that the daemon gave.
+Error ToError(const std::string& address, const grpc::Status& status);
 
 // Safe to call from many threads.
 class Connector {

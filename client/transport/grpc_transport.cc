@@ -2,11 +2,8 @@
 
 #include <grpcpp/grpcpp.h>
 
-#include <chrono>
-#include <string_view>
-
-#include "client/common/diagnostics.h"
 #include "client/sdk/ptxd.h"
+#include "client/transport/call.h"
 #include "client/transport/connector.h"
 #include "proto/ptxd.grpc.pb.h"
 
@@ -20,13 +17,6 @@ static_assert(+v1::WAVE_MODE_PAIRED == PTXD_WAVE_MODE_PAIRED &&
               +v1::LINKAGE_IMPORTING == PTXD_LINKAGE_IMPORTING &&
               +v1::LINKAGE_RESIDENT == PTXD_LINKAGE_RESIDENT &&
               +v1::FORMAT_LLVM == PTXD_FORMAT_LLVM && +v1::FORMAT_ASM == PTXD_FORMAT_ASM);
-
-constexpr size_t kChunkBytes = 1 << 20;
-constexpr int kMaxConnections = 4;
-// A small cache can evict a source between its upload and its use.
-constexpr int kMaxUploads = 3;
-// The daemon has its own copy of a deadline, and may end the call a moment before ours passes.
-constexpr std::chrono::milliseconds kDeadlineSlack(500);
 
 void Append(std::vector<Diagnostic>& list,
             const google::protobuf::RepeatedPtrField<v1::Diagnostic>& messages) {
@@ -85,89 +75,16 @@ v1::TranslateRequest ToMessage(const Source& source, const TranslateRequest& req
   return message;
 }
 
-void SetLimit(grpc::ClientContext& context, std::chrono::seconds limit) {
-  context.set_deadline(std::chrono::system_clock::now() + limit);
-}
-
-grpc::Status Upload(Stub& stub, const std::string& digest, std::string_view text,
-                    std::chrono::seconds limit) {
-  grpc::ClientContext context;
-  SetLimit(context, limit);
-  v1::UploadResponse response;
-  const auto writer = stub.Upload(&context, &response);
-  v1::Chunk chunk;
-  for (size_t at = 0; at < text.size(); at += kChunkBytes) {
-    chunk.set_data(text.substr(at, kChunkBytes));
-    if (!writer->Write(chunk)) break;
-  }
-  writer->WritesDone();
-  grpc::Status status = writer->Finish();
-  if (!status.ok() || response.source_digest() == digest) return status;
-  return {grpc::DATA_LOSS, "the PTX changed on its way to the daemon"};
-}
-
-ErrorKind KindOf(grpc::StatusCode code) {
-  switch (code) {
-    case grpc::INVALID_ARGUMENT:
-      return ErrorKind::kInvalidArgument;
-    case grpc::OUT_OF_RANGE:
-      return ErrorKind::kRefused;
-    default:
-      return ErrorKind::kInternal;
-  }
-}
-
-// How long a call may take.
-enum class Length : uint8_t {
-  // One try, with no more time than a first answer has.
-  kBrief,
-  // Up to the timeout of the settings.
-  kCompile,
-  kUnlimited,
-};
-
-// Runs `attempt(stub, context, result)` until it ends for a reason that trying again cannot mend.
+// `attempt(stub, context, result)` gets an empty result at each try.
 template <typename T>
 Result<T> Call(Connector& connector, const Source* source, auto attempt,
                Length length = Length::kCompile) {
-  const bool brief = length == Length::kBrief;
-  const std::chrono::seconds limit =
-      brief ? connector.answer_limit() : connector.settings().timeout;
-  for (int connections = 0, uploads = 0;;) {
-    const auto connection = connector.Get(brief ? Retries::kNone : Retries::kWithBackoff);
-    if (!connection.ok()) return connection.error();
-    Stub& stub = *(*connection)->stub;
-    grpc::ClientContext context;
-    if (length != Length::kUnlimited) SetLimit(context, limit);
-    T result;
-    grpc::Status status = attempt(stub, context, result);
-    if (status.ok()) return result;
-
-    if (status.error_code() == grpc::NOT_FOUND && source != nullptr && uploads++ < kMaxUploads) {
-      const Result<std::string_view> text = source->text();
-      if (!text.ok()) return text.error();
-      status = Upload(stub, source->digest, *text, limit);
-      if (status.ok()) continue;
-    }
-    // The daemon also gives that code, for a worker that passes its own limit.
-    if (status.error_code() == grpc::DEADLINE_EXCEEDED &&
-        std::chrono::system_clock::now() + kDeadlineSlack >= context.deadline()) {
-      connector.Drop(*connection);
-      return Unreachable((*connection)->address, "no answer within " +
-                                                     std::to_string(limit.count()) + " s" +
-                                                     (brief ? "" : ", which is PTXD_TIMEOUT"));
-    }
-    // We never cancel, so that too is a daemon on its way out.
-    if (status.error_code() != grpc::UNAVAILABLE && status.error_code() != grpc::CANCELLED) {
-      return Error{KindOf(status.error_code()), Printable(status.error_message())};
-    }
-    connector.Drop(*connection);
-    if (++connections == kMaxConnections) {
-      return Unreachable((*connection)->address, status.error_message());
-    }
-    // The first failure is most often a connection that ended while it was idle.
-    if (connections > 1) BackOff(connections - 2);
-  }
+  T result;
+  const auto fill = [&](Stub& stub, grpc::ClientContext& context) {
+    return attempt(stub, context, result = T());
+  };
+  if (std::optional<Error> error = Persist(connector, source, length, fill)) return *error;
+  return result;
 }
 
 }  // namespace

@@ -73,5 +73,6 @@ int main(int argc, char** argv) {
   }
   ptxd::client::Run({.servers = {argv + 4, argv + argc},
                      .cache_dir = argv[2],
-                     .timeout = std::chrono::seconds(std::stoll(argv[3]))});
+                     .timeout = std::chrono::seconds(std::stoll(argv[3])),
+                     .credentials = ptxd::client::CredentialsFromEnvironment()});
 }
