@@ -93,6 +93,12 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
       ->check(CLI::Range(1, 1024).description(""));
   AddSeconds(app, "--worker-timeout", options.worker.time_limit, "The time limit for one kernel");
   AddSize(app, "--worker-memory", options.worker.memory_limit, "8GiB", "One worker's memory limit");
+  AddSeconds(app, "--worker-cpu-time", options.worker.cpu_limit, "The CPU time for one kernel");
+  AddSize(app, "--worker-file-size", options.worker.file_size_limit, "4GiB",
+          "The largest temporary file of a worker");
+  app.add_option("--worker-sandbox", options.worker.sandbox, "Whether workers confine themselves")
+      ->type_name("on|off")
+      ->default_str("on");
   AddSeconds(app, "--worker-idle", options.worker_idle, "End a worker that is idle for this long");
   app.add_option("--worker-nice", options.worker.niceness, "How far workers yield to hits")
       ->type_name("N")

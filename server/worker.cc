@@ -2,8 +2,24 @@
 
 #include <absl/log/log.h>
 #include <absl/strings/str_cat.h>
+#include <sys/prctl.h>
+
+#include "server/sandbox/sandbox.h"
 
 namespace ptxd::server {
+namespace {
+
+// Warns of what the sandbox lacks, and makes up for it as far as the daemon can.
+void CheckSandbox(const WorkerOptions& options) {
+  if (options.sandbox && sandbox::CanHideFiles()) return;
+  LOG(WARNING) << (options.sandbox
+                       ? "this system has no Landlock, so workers can open this user's files"
+                       : "--worker-sandbox is off, so workers can do all that this user can");
+  // Closes our memory, environment and descriptors in /proc.
+  prctl(PR_SET_DUMPABLE, 0);
+}
+
+}  // namespace
 
 absl::Status Worker::Start() {
   if (process_ && process_->IsAlive()) return absl::OkStatus();
@@ -17,7 +33,14 @@ absl::Status Worker::Start() {
   hello.mutable_hello();
   const auto result = Call(hello);
   if (!result.ok()) return result.status();
-  if (shared_.fingerprint.empty()) shared_.fingerprint = result->fingerprint();
+  if (absl::Status status = process_->ApplyLimits(); !status.ok()) {
+    Release();
+    return status;
+  }
+  if (shared_.fingerprint.empty()) {
+    shared_.fingerprint = result->fingerprint();
+    CheckSandbox(shared_.options);
+  }
   if (!result->fingerprint().empty() && result->fingerprint() == shared_.fingerprint) {
     return absl::OkStatus();
   }
@@ -52,8 +75,14 @@ absl::StatusOr<worker::Result> Worker::Call(const worker::Job& job) {
   auto result = process_->Call(job);
   if (!result.ok()) {
     ++shared_.deaths;
-    LOG(WARNING) << result.status().message();
+    std::string message(result.status().message());
+    if (const std::string output = process_->LastOutput(); !output.empty()) {
+      absl::StrAppend(&message, ", and its last output was: ", output);
+    }
+    LOG(WARNING) << message;
     Release();
+    // Later output may tell of other clients' sources.
+    if (job.has_hello()) return absl::Status(result.status().code(), message);
   } else if (result->has_internal_error()) {
     // Whatever went wrong may have left the process unsound.
     Release();

@@ -1,77 +1,75 @@
 #include "server/worker_process.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <fstream>
 #include <string>
 #include <utility>
-#include <vector>
+
+#include "server/sandbox/sandbox.h"
+#include "server/worker_launch.h"
 
 namespace ptxd::server {
 namespace {
 
-constexpr int kWorkerDescriptor = 3;
 constexpr int kCheckIntervalMs = 25;
 // Protobuf's own bound.
 constexpr uint64_t kMaxMessageBytes = INT32_MAX;
+constexpr size_t kKeptOutputBytes = 2048;
 
-// Runs in the child of vfork, so it makes system calls only. posix_spawn has no way to ask for a
-// signal on the parent's death.
-[[noreturn]] void BecomeWorker(pid_t parent, int socket, int niceness, char* const* arguments,
-                               char* const* environment) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(127);
-  // Keeps a terminal's Ctrl-C from ending the jobs that the daemon then drains.
-  setpgid(0, 0);
-  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + niceness);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  const rlimit no_core{};
-  setrlimit(RLIMIT_CORE, &no_core);
-  dup2(STDERR_FILENO, STDOUT_FILENO);
-  dup2(socket, kWorkerDescriptor);
-  fcntl(kWorkerDescriptor, F_SETFD, 0);
-  execve(arguments[0], arguments, environment);
-  _exit(127);
+struct Memory {
+  uint64_t mapped = 0;
+  uint64_t resident = 0;
+};
+
+Memory MemoryOf(pid_t pid) {
+  Memory pages;
+  std::ifstream(absl::StrCat("/proc/", pid, "/statm")) >> pages.mapped >> pages.resident;
+  return {pages.mapped * getpagesize(), pages.resident * getpagesize()};
 }
 
-// The worker sees little of our environment, as comgr reads settings from there that shape its
-// output and that no key covers.
-pid_t StartProcess(const WorkerOptions& options, const std::string& folder, int socket) {
-  std::string program = options.program;
-  std::vector<std::string> settings = {"TMPDIR=" + folder};
-  for (const char* name : {"LD_LIBRARY_PATH", "PATH"}) {
-    if (const char* value = std::getenv(name)) settings.push_back(absl::StrCat(name, "=", value));
+// Sets the soft limit, which a confined worker cannot change.
+absl::Status SetLimit(pid_t pid, decltype(RLIMIT_AS) resource, uint64_t value) {
+  rlimit limit{};
+  if (prlimit(pid, resource, nullptr, &limit) == 0) {
+    limit.rlim_cur = std::min(value, limit.rlim_max);
+    if (prlimit(pid, resource, &limit, nullptr) == 0) return absl::OkStatus();
   }
-  std::vector<char*> environment(settings.size() + 1);
-  for (size_t i = 0; i < settings.size(); ++i) environment[i] = settings[i].data();
-  const std::array<char*, 2> arguments = {program.data(), nullptr};
-  const pid_t parent = getpid();
-  const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions)
-  if (pid == 0)
-    BecomeWorker(parent, socket, options.niceness, arguments.data(), environment.data());
-  return pid;
+  return absl::InternalError(absl::StrCat("cannot limit a worker: ", std::strerror(errno)));
 }
 
-uint64_t ResidentBytes(pid_t pid) {
-  uint64_t total_pages = 0;
-  uint64_t resident_pages = 0;
-  std::ifstream(absl::StrCat("/proc/", pid, "/statm")) >> total_pages >> resident_pages;
-  return resident_pages * getpagesize();
+absl::Duration CpuLimit(const WorkerOptions& options) {
+  return options.cpu_limit == absl::InfiniteDuration() ? options.time_limit : options.cpu_limit;
+}
+
+std::string FormatSize(uint64_t bytes) {
+  return bytes < 1 << 20 ? absl::StrCat(bytes >> 10, " KiB") : absl::StrCat(bytes >> 20, " MiB");
+}
+
+absl::Status PassedLimit(std::string_view what, std::string_view limit, std::string_view flag) {
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the worker passed its ", what, " limit of ", limit, " (ptxd ", flag, ")"));
+}
+
+absl::Status PassedMemoryLimit(const WorkerOptions& options) {
+  return PassedLimit("memory", FormatSize(options.memory_limit), "--worker-memory");
 }
 
 absl::Status CannotStart(const std::filesystem::path& path) {
@@ -90,14 +88,17 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Spawn(
   std::string folder = options.scratch / "worker-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return CannotStart(options.scratch);
   process->folder_ = folder;
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return CannotStart(options.program);
+  std::array<int, 2> socket = {-1, -1};
+  std::array<int, 2> output = {-1, -1};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, socket.data()) == 0 &&
+      pipe2(output.data(), O_CLOEXEC) == 0 && fcntl(output[0], F_SETFL, O_NONBLOCK) == 0) {
+    process->pid_ = LaunchWorker(options, folder, socket[1], output[1]);
   }
-  process->socket_ = ends[0];
-  process->pid_ = StartProcess(options, folder, ends[1]);
   absl::Status status = process->pid_ < 0 ? CannotStart(options.program) : absl::OkStatus();
-  close(ends[1]);
+  process->socket_ = socket[0];
+  process->output_ = output[0];
+  close(socket[1]);
+  close(output[1]);
   if (!status.ok()) return status;
   return process;
 }
@@ -105,19 +106,22 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Spawn(
 WorkerProcess::~WorkerProcess() {
   if (pid_ > 0) Reap();
   if (socket_ >= 0) close(socket_);
+  if (output_ >= 0) close(output_);
   std::error_code ignored;
   if (!folder_.empty()) std::filesystem::remove_all(folder_, ignored);
 }
 
 absl::StatusOr<worker::Result> WorkerProcess::Call(const worker::Job& job) {
   deadline_ = absl::Now() + options_.time_limit;
+  next_check_ = absl::Now() + absl::Milliseconds(kCheckIntervalMs);
   if (job.ByteSizeLong() > kMaxMessageBytes) {
     return absl::OutOfRangeError("the job is larger than the limit of 2 GiB");
   }
   std::string bytes = job.SerializeAsString();
   uint32_t size = bytes.size();
   const std::span size_bytes(reinterpret_cast<char*>(&size), sizeof size);
-  absl::Status status = Transfer(POLLOUT, size_bytes);
+  absl::Status status = job.has_hello() ? absl::OkStatus() : RenewCpuLimit();
+  if (status.ok()) status = Transfer(POLLOUT, size_bytes);
   if (status.ok()) status = Transfer(POLLOUT, bytes);
   bytes = {};
   if (status.ok()) status = Transfer(POLLIN, size_bytes);
@@ -128,6 +132,38 @@ absl::StatusOr<worker::Result> WorkerProcess::Call(const worker::Job& job) {
     if (worker::Result result; result.ParseFromString(bytes)) return result;
   }
   return absl::InternalError("the worker sent a malformed answer");
+}
+
+absl::Status WorkerProcess::ApplyLimits() {
+  // A growing array has address space that it does not yet use.
+  const absl::Status status =
+      SetLimit(pid_, RLIMIT_AS, MemoryOf(pid_).mapped + 2 * options_.memory_limit);
+  return status.ok() ? RenewCpuLimit() : status;
+}
+
+// The kernel counts whole seconds over the life of the process.
+absl::Status WorkerProcess::RenewCpuLimit() const {
+  clockid_t clock = 0;
+  timespec used{};
+  if (clock_getcpuclockid(pid_, &clock) == 0) clock_gettime(clock, &used);
+  const absl::Duration limit = absl::DurationFromTimespec(used) + CpuLimit(options_);
+  return SetLimit(pid_, RLIMIT_CPU, absl::ToInt64Seconds(absl::Ceil(limit, absl::Seconds(1))));
+}
+
+std::string WorkerProcess::LastOutput() {
+  ReadOutput();
+  return absl::CHexEscape(absl::StripAsciiWhitespace(last_output_));
+}
+
+void WorkerProcess::ReadOutput() {
+  if (output_ < 0) return;
+  // All that a pipe holds.
+  std::array<char, 64 << 10> bytes;
+  const ssize_t count = read(output_, bytes.data(), bytes.size());
+  if (count == 0) close(std::exchange(output_, -1));
+  if (count <= 0) return;
+  last_output_.append(bytes.data(), count);
+  last_output_.erase(0, last_output_.size() - std::min(last_output_.size(), kKeptOutputBytes));
 }
 
 bool WorkerProcess::IsAlive() const {
@@ -146,34 +182,41 @@ absl::Status WorkerProcess::Transfer(short direction, std::span<char> bytes) {
       continue;
     }
     if (count == 0 || (errno != EAGAIN && errno != EINTR)) return DescribeDeath();
-    pollfd request{.fd = socket_, .events = direction};
-    if (poll(&request, 1, kCheckIntervalMs) > 0) continue;
+    std::array<pollfd, 2> requests = {{{socket_, direction}, {output_, POLLIN}}};
+    poll(requests.data(), requests.size(), kCheckIntervalMs);
+    if (requests[1].revents != 0) ReadOutput();
     if (absl::Status status = CheckLimits(); !status.ok()) return status;
   }
   return absl::OkStatus();
 }
 
-absl::Status WorkerProcess::CheckLimits() const {
+absl::Status WorkerProcess::CheckLimits() {
+  const absl::Time now = absl::Now();
+  if (now < next_check_) return absl::OkStatus();
+  next_check_ = now + absl::Milliseconds(kCheckIntervalMs);
   if (stopping_) return absl::UnavailableError("the daemon is shutting down");
-  if (absl::Now() > deadline_) {
-    return absl::ResourceExhaustedError(absl::StrCat("the worker passed its time limit of ",
-                                                     absl::FormatDuration(options_.time_limit),
-                                                     " (ptxd --worker-timeout)"));
+  if (now > deadline_) {
+    return PassedLimit("time", absl::FormatDuration(options_.time_limit), "--worker-timeout");
   }
-  if (ResidentBytes(pid_) > options_.memory_limit) {
-    return absl::ResourceExhaustedError(absl::StrCat("the worker passed its memory limit of ",
-                                                     options_.memory_limit >> 20,
-                                                     " MiB (ptxd --worker-memory)"));
-  }
+  if (MemoryOf(pid_).resident > options_.memory_limit) return PassedMemoryLimit(options_);
   return absl::OkStatus();
 }
 
 absl::Status WorkerProcess::DescribeDeath() {
   const int status = Reap();
+  if (WIFEXITED(status)) {
+    if (WEXITSTATUS(status) == sandbox::kOutOfMemoryStatus) return PassedMemoryLimit(options_);
+    return absl::InternalError(
+        absl::StrCat("the worker crashed (exit status ", WEXITSTATUS(status), ")"));
+  }
+  if (WTERMSIG(status) == SIGXCPU) {
+    return PassedLimit("CPU time", absl::FormatDuration(CpuLimit(options_)), "--worker-cpu-time");
+  }
+  if (WTERMSIG(status) == SIGXFSZ) {
+    return PassedLimit("file size", FormatSize(options_.file_size_limit), "--worker-file-size");
+  }
   return absl::InternalError(
-      WIFSIGNALED(status)
-          ? absl::StrCat("the worker crashed (", strsignal(WTERMSIG(status)), ")")
-          : absl::StrCat("the worker crashed (exit status ", WEXITSTATUS(status), ")"));
+      absl::StrCat("the worker crashed (", strsignal(WTERMSIG(status)), ")"));
 }
 
 int WorkerProcess::Reap() {

@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "proto/worker.pb.h"
 
@@ -21,8 +22,13 @@ struct WorkerOptions {
   std::filesystem::path scratch;
   // For one job.
   absl::Duration time_limit;
-  // Resident bytes.
+  // For one job. With none, it is `time_limit`.
+  absl::Duration cpu_limit = absl::InfiniteDuration();
+  // Resident bytes. The kernel refuses address space beyond twice as much.
   uint64_t memory_limit = 0;
+  uint64_t file_size_limit = UINT64_MAX;
+  // Whether the worker is to confine itself.
+  bool sandbox = true;
   // Added to the daemon's own.
   int niceness = 0;
 };
@@ -40,8 +46,12 @@ class WorkerProcess {
 
   // An error says how the worker failed, after which it is of no more use.
   absl::StatusOr<worker::Result> Call(const worker::Job& job);
+  // Once it has answered its first job, as the memory limit leaves out the libraries that it loads.
+  absl::Status ApplyLimits();
   // Between jobs: false if the process has gone.
   bool IsAlive() const;
+  // The end of what it has printed, escaped to one line of ASCII.
+  std::string LastOutput();
 
  private:
   WorkerProcess(const WorkerOptions& options, const std::atomic<bool>& stopping)
@@ -49,7 +59,9 @@ class WorkerProcess {
 
   // `direction` is POLLIN or POLLOUT.
   absl::Status Transfer(short direction, std::span<char> bytes);
-  absl::Status CheckLimits() const;
+  void ReadOutput();
+  absl::Status RenewCpuLimit() const;
+  absl::Status CheckLimits();
   absl::Status DescribeDeath();
   // Gives the wait status.
   int Reap();
@@ -59,7 +71,10 @@ class WorkerProcess {
   std::filesystem::path folder_;
   pid_t pid_ = -1;
   int socket_ = -1;
+  int output_ = -1;
+  std::string last_output_;
   absl::Time deadline_;
+  absl::Time next_check_;
 };
 
 }  // namespace ptxd::server

@@ -1,6 +1,6 @@
 package(
     default_visibility = [
-        "//server:__pkg__",
+        "//server:__subpackages__",
         "//tests:__subpackages__",
     ],
     features = ["pch_grpc"],
@@ -8,10 +8,15 @@ package(
 
 cc_binary(
     name = "fake_worker",
-    srcs = ["fake_worker.cc"],
+    srcs = [
+        "deeds.cc",
+        "deeds.h",
+        "fake_worker.cc",
+    ],
     deps = [
         "//cache:key",
         "//proto:worker_proto",
+        "//server/sandbox",
         "@conda//:absl",
     ],
 )
@@ -29,4 +34,11 @@ cc_library(
         "//tests/support:rpc",
         "@conda//:gtest_main",
     ],
+)
+
+cc_library(
+    name = "old_kernel",
+    testonly = True,
+    hdrs = ["old_kernel.h"],
+    deps = ["@conda//:seccomp"],
 )

@@ -9,6 +9,8 @@
 //                      how the worker fails, unless the file of unless=PATH exists
 //   gate=PATH          writes the worker's id to PATH.reached, then waits for PATH
 //   log=PATH           appends NAME to that file
+//   confine            the worker enters the sandbox, for good
+//   try=DEED on=WHAT   its object tells how a deed of server/testing/deeds.h went
 // An object is `<NAME... TARGET WAVE_MODE>`. A link is `link:`, the objects each with its imports
 // in brackets, and `+variables` if it has them. The fingerprint is in PROGRAM.fingerprint, if any.
 #include <absl/strings/str_cat.h>
@@ -28,6 +30,8 @@
 
 #include "cache/key.h"
 #include "proto/worker.pb.h"
+#include "server/sandbox/sandbox.h"
+#include "server/testing/deeds.h"
 
 namespace ptxd {
 namespace {
@@ -124,6 +128,10 @@ bool Act(const Line& line, worker::Result& result) {
     while (!std::filesystem::exists(gate)) usleep(5000);
   }
   if (line.Has("unless") && std::filesystem::exists(line.words.at("unless"))) return true;
+  if (line.Has("confine") && !sandbox::Confine().ok()) std::abort();
+  if (line.Has("try")) {
+    result.set_output(test::Try(line.words.at("try"), line.Has("on") ? line.words.at("on") : ""));
+  }
   if (line.Has("crash")) std::abort();
   while (line.Has("spin")) getppid();
   if (line.Has("hog")) {

@@ -15,6 +15,7 @@ namespace {
 // For calls that fail only when memory runs out or they are misused.
 void Check(amd_comgr_status_t status) {
   if (status == AMD_COMGR_STATUS_SUCCESS) return;
+  if (status == AMD_COMGR_STATUS_ERROR_OUT_OF_RESOURCES) llvm::report_bad_alloc_error("comgr");
   const char* text = "";
   amd_comgr_status_string(status, &text);
   llvm::report_fatal_error(llvm::Twine("comgr: ") + text);

@@ -38,7 +38,11 @@ cc_binary(
     name = "ptxd-worker",
     srcs = ["main.cc"],
     visibility = ["//:__pkg__"],
-    deps = [":jobs"],
+    deps = [
+        ":jobs",
+        "//server/sandbox",
+        "@conda//:llvm",
+    ],
 )
 
 # For work on the translator: compiles a file in one process, with no daemon.

@@ -1,12 +1,17 @@
 // ptxd-worker: answers the daemon's jobs on descriptor 3, as proto/worker.proto describes.
+#include <llvm/Support/ErrorHandling.h>
+
 #include <cstdint>
 #include <cstdio>
+#include <new>
 #include <string>
 #include <utility>
 
+#include "server/sandbox/sandbox.h"
 #include "translator/worker/jobs.h"
 
-int main() {
+int main(int argc, char** argv) {
+  namespace sandbox = ptxd::sandbox;
   constexpr int kSocket = 3;
   std::FILE* in = fdopen(kSocket, "r");
   std::FILE* out = fdopen(kSocket, "w");
@@ -14,6 +19,17 @@ int main() {
     std::fputs("ptxd-worker: this program is started by ptxd\n", stderr);
     return 2;
   }
+  std::set_new_handler(sandbox::ExitOutOfMemory);
+  llvm::install_bad_alloc_error_handler(
+      [](void*, const char*, bool) { sandbox::ExitOutOfMemory(); });
+  const bool confines = argc < 2 || argv[1] != sandbox::kOffArgument;
+  if (const absl::Status status = confines ? sandbox::Confine() : absl::OkStatus(); !status.ok()) {
+    std::fprintf(stderr, "cannot enter the sandbox: %s. To do without, set %s\n",
+                 std::string(status.message()).c_str(),
+                 "--worker-sandbox off or PTXD_WORKER_SANDBOX=off");
+    return 1;
+  }
+
   ptxd::worker::Jobs jobs;
   for (uint32_t size = 0; std::fread(&size, sizeof size, 1, in) == 1;) {
     std::string bytes(size, '\0');
