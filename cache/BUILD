@@ -15,7 +15,10 @@ cc_library(
 
 cc_library(
     name = "store",
-    hdrs = ["store.h"],
+    hdrs = [
+        "local_store.h",
+        "store.h",
+    ],
     deps = [
         ":key",
         "@conda//:absl",
@@ -25,11 +28,17 @@ cc_library(
 cc_library(
     name = "rocks_store",
     srcs = [
+        "blob_file.cc",
+        "blob_file.h",
         "checksum.cc",
         "data_folder.cc",
         "index.cc",
         "lru.cc",
+        "manifest_mark.cc",
+        "manifest_mark.h",
         "rocks_store.cc",
+        "salvage.cc",
+        "salvage.h",
         "segments.cc",
     ],
     hdrs = [
@@ -50,7 +59,7 @@ cc_library(
 
 cc_test(
     name = "cache_test",
-    srcs = glob(["*_test.cc"]),
+    srcs = glob(["*_test.cc"]) + ["test_entries.h"],
     data = glob(["testdata/*"]),
     deps = [
         ":rocks_store",

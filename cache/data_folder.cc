@@ -9,26 +9,33 @@
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <sstream>
+#include <string>
+#include <system_error>
 #include <utility>
 
 namespace ptxd::cache {
 namespace {
 
+constexpr const char* kFormatFile = "ptxd-format";
+
+// The file has the number twice, so that a changed byte cannot make it that of a later format.
+std::string SecondLine() { return absl::StrCat("format ", DataFolder::kFormatVersion, "\n"); }
+
+std::string ReadFormat(const std::filesystem::path& folder) {
+  return (std::ostringstream() << std::ifstream(folder / kFormatFile).rdbuf()).str();
+}
+
 absl::Status CheckFormat(const std::filesystem::path& folder) {
+  const std::string text = ReadFormat(folder);
   int version = 0;
-  std::ifstream(folder / "ptxd-format") >> version;
-  if (version > DataFolder::kFormatVersion) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the data folder ", folder.string(), " has format ", version,
-                     ", and this ptxd reads up to ", DataFolder::kFormatVersion,
-                     ". Use a newer ptxd or another --data-dir"));
+  std::istringstream(text) >> version;
+  if (version <= DataFolder::kFormatVersion || text.ends_with(SecondLine())) {
+    return absl::OkStatus();
   }
-  if (version == DataFolder::kFormatVersion) return absl::OkStatus();
-  std::ofstream out(folder / "ptxd-format");
-  out << DataFolder::kFormatVersion << '\n';
-  out.close();
-  if (out) return absl::OkStatus();
-  return absl::ErrnoToStatus(errno, absl::StrCat("cannot write to ", folder.string()));
+  return absl::FailedPreconditionError(absl::StrCat(
+      "the data folder ", folder.string(), " has format ", version, ", and this ptxd reads up to ",
+      DataFolder::kFormatVersion, ". Use a newer ptxd or another --data-dir"));
 }
 
 uint64_t SizeOf(const std::filesystem::path& path) {
@@ -64,12 +71,27 @@ DataFolder::DataFolder(std::filesystem::path path, int lock)
 
 DataFolder::~DataFolder() { close(lock_); }
 
+absl::Status DataFolder::MarkFormat() const {
+  const std::string text = absl::StrCat(kFormatVersion, "\n", SecondLine());
+  if (ReadFormat(path_) == text) return absl::OkStatus();
+  std::ofstream out(path_ / kFormatFile);
+  out << text;
+  out.close();
+  return out ? absl::OkStatus() : FileError(errno, "cannot write to " + path_.string());
+}
+
 bool DataFolder::CanWrite(uint64_t spare_bytes) const {
   const std::filesystem::path probe = path_ / "ptxd-probe";
   const bool written = static_cast<bool>(std::ofstream(probe) << "probe" << std::flush);
   std::error_code error;
   std::filesystem::remove(probe, error);
   return written && std::filesystem::space(path_, error).available >= spare_bytes;
+}
+
+absl::Status FileError(int number, std::string_view what) {
+  const bool full = number == ENOSPC || number == EDQUOT || number == EFBIG;
+  return {full ? absl::StatusCode::kResourceExhausted : absl::StatusCode::kInternal,
+          absl::StrCat(what, ": ", std::generic_category().message(number))};
 }
 
 uint64_t DiskUsage(const std::filesystem::path& folder) {

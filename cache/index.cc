@@ -1,5 +1,7 @@
 #include "cache/index.h"
 
+#include <absl/time/clock.h>
+
 #include <algorithm>
 #include <functional>
 #include <iterator>
@@ -8,9 +10,15 @@
 namespace ptxd::cache {
 namespace {
 
-uint64_t Charge(const Entry& entry) { return entry.size + Index::kEntryOverhead; }
+// In 2001.
+constexpr uint64_t kFirstTimedStamp = 1'000'000'000'000'000;
 
 }  // namespace
+
+std::optional<absl::Time> Index::TimeOf(uint64_t stamp) {
+  if (stamp < kFirstTimedStamp) return std::nullopt;
+  return absl::FromUnixMicros(static_cast<int64_t>(stamp));
+}
 
 uint32_t Index::Load(std::vector<Row> rows) {
   std::ranges::sort(rows, {},
@@ -23,7 +31,7 @@ uint32_t Index::Load(std::vector<Row> rows) {
       continue;
     }
     // The earlier run ended between copying this value and dropping the old segment.
-    if (const Entry* older = lru_.Find(entry.key)) RemoveLocked(*older);
+    if (const Entry* older = lru_.Find(entry.key)) RetireLocked(*older);
     AddLocked(entry);
   }
   return segments_.empty() ? 0 : segments_.rbegin()->first + 1;
@@ -32,6 +40,12 @@ uint32_t Index::Load(std::vector<Row> rows) {
 std::optional<Entry> Index::Touch(const Key& key) {
   const absl::MutexLock lock(mutex_);
   const Entry* entry = lru_.Touch(key);
+  return entry ? std::optional(*entry) : std::nullopt;
+}
+
+std::optional<Entry> Index::Find(const Key& key) {
+  const absl::MutexLock lock(mutex_);
+  const Entry* entry = lru_.Find(key);
   return entry ? std::optional(*entry) : std::nullopt;
 }
 
@@ -53,11 +67,46 @@ void Index::Move(const Entry& entry, uint32_t segment) {
   held->segment = segment;
   segments_[entry.segment].live -= Charge(entry);
   segments_[entry.segment].garbage += Charge(entry);
+  removed_.push_back({entry, 0});
 }
 
-void Index::Remove(const Entry& entry) {
+void Index::AddGarbage(const Entry& entry) {
   const absl::MutexLock lock(mutex_);
-  if (FindLocked(entry) != nullptr) RemoveLocked(entry);
+  segments_[entry.segment].garbage += Charge(entry);
+  removed_.push_back({entry, 0});
+}
+
+bool Index::RemoveDamaged(const Entry& entry) {
+  const absl::MutexLock lock(mutex_);
+  const Entry* held = FindLocked(entry);
+  if (held == nullptr) return false;
+  RetireLocked(*held);
+  ++totals_.stats.damaged;
+  return true;
+}
+
+void Index::Evict(const Entry& entry) {
+  const absl::MutexLock lock(mutex_);
+  if (const Entry* held = FindLocked(entry)) {
+    RemoveLocked(*held);
+    ++totals_.stats.evictions;
+  }
+}
+
+void Index::SetPinned(const Entry& entry, bool pinned) {
+  const absl::MutexLock lock(mutex_);
+  const Entry* held = FindLocked(entry);
+  if (held == nullptr) return;
+  Entry changed = *held;
+  changed.pinned = pinned;
+  RemoveLocked(*held);
+  AddLocked(changed);
+  segments_[changed.segment].garbage -= Charge(changed);
+}
+
+void Index::CountDamaged(uint64_t entries) {
+  const absl::MutexLock lock(mutex_);
+  totals_.stats.damaged += entries;
 }
 
 // Collecting then copies at most two bytes for each that it frees.
@@ -65,7 +114,6 @@ bool Index::Usage::worth_collecting() const { return 2 * garbage >= live; }
 
 std::vector<uint32_t> Index::PickForCollection(uint64_t garbage, uint64_t live) {
   const absl::MutexLock lock(mutex_);
-  EvictUntilCollectable(garbage);
   std::vector<std::pair<uint32_t, Usage>> candidates;
   std::ranges::copy_if(segments_, std::back_inserter(candidates),
                        [](const auto& it) { return it.second.worth_collecting(); });
@@ -96,28 +144,31 @@ void Index::Clear() {
 std::vector<Row> Index::TakeChanges() {
   const absl::MutexLock lock(mutex_);
   std::vector<Row> rows = std::exchange(removed_, {});
-  for (const Entry& entry : lru_.TakeTouched()) rows.push_back({entry, ++stamp_});
+  const absl::Time now = absl::Now();
+  for (const Entry& entry : lru_.TakeTouched()) rows.push_back({entry, NextStampLocked(now)});
   return rows;
 }
 
 uint64_t Index::NextStamp() {
   const absl::MutexLock lock(mutex_);
-  return ++stamp_;
+  return NextStampLocked(absl::Now());
 }
 
-Store::Stats Index::stats() const {
+Index::Totals Index::totals() const {
   const absl::MutexLock lock(mutex_);
-  return {.entries = lru_.size(), .bytes = bytes_, .evictions = evictions_};
+  return totals_;
 }
 
 void Index::EvictUntilCollectable(uint64_t garbage) {
+  const absl::MutexLock lock(mutex_);
   const auto collectable = [](const Usage& it) { return it.worth_collecting() ? it.garbage : 0; };
   uint64_t total = 0;
   for (const auto& [segment, usage] : segments_) total += collectable(usage);
-  for (; total < garbage && lru_.size() > 0; ++evictions_) {
+  for (; total < garbage && lru_.size() > pinned_; ++totals_.stats.evictions) {
+    while (lru_.Oldest()->pinned) lru_.SpareOldest();
     const Usage& usage = segments_[lru_.Oldest()->segment];
     total -= collectable(usage);
-    RemoveLocked(*lru_.Oldest());
+    RetireLocked(*lru_.Oldest());
     total += collectable(usage);
   }
 }
@@ -125,15 +176,33 @@ void Index::EvictUntilCollectable(uint64_t garbage) {
 void Index::AddLocked(const Entry& entry) {
   lru_.Insert(entry);
   segments_[entry.segment].live += Charge(entry);
-  bytes_ += entry.size;
+  ++totals_.stats.entries;
+  totals_.stats.bytes += entry.size;
+  totals_.label_bytes += entry.label_size;
+  if (!entry.pinned) return;
+  ++pinned_;
+  totals_.pinned_charge += Charge(entry);
 }
 
 void Index::RemoveLocked(Entry entry) {
   lru_.Remove(entry.key);
   segments_[entry.segment].live -= Charge(entry);
   segments_[entry.segment].garbage += Charge(entry);
-  bytes_ -= entry.size;
+  --totals_.stats.entries;
+  totals_.stats.bytes -= entry.size;
+  totals_.label_bytes -= entry.label_size;
+  if (!entry.pinned) return;
+  --pinned_;
+  totals_.pinned_charge -= Charge(entry);
+}
+
+void Index::RetireLocked(const Entry& entry) {
   removed_.push_back({entry, 0});
+  RemoveLocked(entry);
+}
+
+uint64_t Index::NextStampLocked(absl::Time now) {
+  return stamp_ = std::max<uint64_t>(stamp_ + 1, absl::ToUnixMicros(now));
 }
 
 Entry* Index::FindLocked(const Entry& entry) {

@@ -16,9 +16,9 @@ const Entry* Lru::Touch(const Key& key) {
   if (index != nodes_[0].older) {
     Unlink(index);
     LinkAsNewest(index);
-    if (!touched_[index]) ++touched_count_;
-    touched_[index] = true;
   }
+  if (!touched_[index]) ++touched_count_;
+  touched_[index] = true;
   return &nodes_[index].entry;
 }
 
@@ -45,6 +45,12 @@ void Lru::Remove(const Key& key) {
 
 const Entry* Lru::Oldest() const {
   return table_.empty() ? nullptr : &nodes_[nodes_[0].newer].entry;
+}
+
+void Lru::SpareOldest() {
+  const uint32_t index = nodes_[0].newer;
+  Unlink(index);
+  LinkAsNewest(index);
 }
 
 std::vector<Entry> Lru::TakeTouched() {

@@ -1,4 +1,4 @@
-// The order in which a store's entries were used, in about 55 bytes of memory for each.
+// The order in which a store's entries were used, in about 60 bytes of memory for each.
 #pragma once
 
 #include <absl/container/flat_hash_set.h>
@@ -16,6 +16,8 @@ struct Entry {
   Key key;
   uint32_t segment = 0;
   uint32_t size = 0;
+  uint16_t label_size = 0;
+  bool pinned = false;
 };
 
 // Not thread-safe. Pointers that it returns last until the entry is removed.
@@ -34,6 +36,8 @@ class Lru {
   void Remove(const Key& key);
   // Null if there are no entries.
   const Entry* Oldest() const;
+  // Makes the oldest entry the newest, without counting it as touched.
+  void SpareOldest();
   // The entries touched since the last call and still present, from older to newer.
   std::vector<Entry> TakeTouched();
   size_t size() const { return table_.size(); }

@@ -26,13 +26,16 @@ TEST(LruTest, AgreesWithAPlainList) {
     if (!present) {
       lru.Insert({.key = KeyOf(number), .size = number});
       model.push_back(number);
+    } else if (random() % 10 == 0) {
+      lru.SpareOldest();
+      std::ranges::rotate(model, model.begin() + 1);
     } else if (random() % 3 == 0) {
       lru.Remove(KeyOf(number));
       std::erase(model, number);
       touched.erase(number);
     } else {
       ASSERT_EQ(lru.Touch(KeyOf(number))->size, number);
-      if (model.back() != number) touched.insert(number);
+      touched.insert(number);
       std::erase(model, number);
       model.push_back(number);
     }

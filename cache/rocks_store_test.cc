@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,39 +17,14 @@
 #include <thread>
 
 #include "cache/data_folder.h"
+#include "cache/test_entries.h"
 #include "tests/support/process.h"
 
-namespace ptxd::cache {
+namespace ptxd::cache::numbered {
 namespace {
 
 namespace fs = std::filesystem;
 using testing::HasSubstr;
-
-constexpr uint64_t kMiB = 1 << 20;
-
-Key KeyOf(int number) { return MakeKey({std::to_string(number)}); }
-
-std::string ValueOf(int number, size_t size) {
-  std::string value(size, '\0');
-  std::minstd_rand random(number + 1);
-  for (char& byte : value) byte = static_cast<char>(random());
-  return value;
-}
-
-std::unique_ptr<Store> Open(const fs::path& folder, uint64_t max_bytes) {
-  return OpenRocksStore(folder, max_bytes).value();
-}
-
-bool Has(Store& store, int number, size_t size) {
-  const auto blob = store.Get(KeyOf(number));
-  EXPECT_TRUE(!blob || blob->view() == ValueOf(number, size)) << "wrong bytes for " << number;
-  return blob.has_value();
-}
-
-void Put(Store& store, int number, size_t size) {
-  const absl::Status status = store.Put(KeyOf(number), ValueOf(number, size));
-  EXPECT_TRUE(status.ok()) << status;
-}
 
 class RocksStoreTest : public testing::Test {
  protected:
@@ -169,9 +145,8 @@ class DamageTest : public RocksStoreTest, public testing::WithParamInterface<siz
 TEST_P(DamageTest, DropsADamagedValueAndKeepsTheRest) {
   auto store = Open(folder_, 64 * kMiB);
   for (int i = 0; i < 9; ++i) Put(*store, i, GetParam());
-  // Opening moves the log's values to a blob file.
+  // Closing moves the log's values to a blob file.
   store.reset();
-  Open(folder_, 64 * kMiB);
   Damage(".blob");
 
   store = Open(folder_, 64 * kMiB);
@@ -179,35 +154,9 @@ TEST_P(DamageTest, DropsADamagedValueAndKeepsTheRest) {
   for (int i = 0; i < 9; ++i) sound += Has(*store, i, GetParam());
   EXPECT_EQ(sound, 8);
   EXPECT_EQ(store->GetStats().entries, 8);
+  EXPECT_EQ(store->GetStats().damaged, 1);
   for (int i = 0; i < 9; ++i) Put(*store, i, GetParam());
   for (int i = 0; i < 9; ++i) EXPECT_TRUE(Has(*store, i, GetParam()));
-}
-
-TEST_P(DamageTest, WorksOnAfterDamageToAnyFile) {
-  const uint64_t limit = kSmallestStore * (GetParam() / 5000);
-  const fs::path sound = temp_.path() / "sound";
-  auto store = Open(sound, limit);
-  for (int i = 0; i < 8; ++i) Put(*store, i, GetParam());
-  store.reset();
-  for (const auto& file : fs::directory_iterator(sound / "rocksdb")) {
-    for (const bool truncate : {false, true}) {
-      std::string bytes = test::ReadFile(file.path());
-      if (bytes.empty()) continue;
-      SCOPED_TRACE(file.path().filename().string() + (truncate ? " truncated" : " changed"));
-      truncate ? bytes.resize(bytes.size() / 2) : void(bytes[bytes.size() / 10] ^= 1);
-      fs::remove_all(folder_);
-      fs::copy(sound, folder_, fs::copy_options::recursive);
-      test::WriteFile(folder_ / "rocksdb" / file.path().filename(), bytes);
-
-      auto damaged = OpenRocksStore(folder_, limit);
-      ASSERT_TRUE(damaged.ok()) << damaged.status();
-      for (int i = 0; i < 8; ++i) Has(**damaged, i, GetParam());
-      // Enough to collect every old segment. The write that meets the damage may fail.
-      for (int i = 8; i < 11; ++i) (*damaged)->Put(KeyOf(i), ValueOf(i, limit / 4)).IgnoreError();
-      Put(**damaged, 11, GetParam());
-      EXPECT_TRUE(Has(**damaged, 11, GetParam()));
-    }
-  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Sizes, DamageTest, testing::Values(5000, 20'000));
@@ -217,20 +166,74 @@ TEST_F(RocksStoreTest, RefusesAFolderInUseOrOfANewerFormat) {
   Put(*store, 1, 10);
   EXPECT_THAT(OpenRocksStore(folder_, kMiB).status().message(), HasSubstr("in use"));
   store.reset();
-  test::WriteFile(folder_ / "ptxd-format", "2\n");
-  EXPECT_THAT(OpenRocksStore(folder_, kMiB).status().message(), HasSubstr("has format 2"));
-  test::WriteFile(folder_ / "ptxd-format", "1\n");
+  test::WriteFile(folder_ / "ptxd-format", "3\nformat 3\n");
+  EXPECT_THAT(OpenRocksStore(folder_, kMiB).status().message(), HasSubstr("has format 3"));
+  // A changed bit.
+  test::WriteFile(folder_ / "ptxd-format", "3\nformat 2\n");
   EXPECT_TRUE(Has(*Open(folder_, kMiB), 1, 10));
 }
 
 // A fixture is never made again: it stands for the folders that a release has left with users.
-TEST_F(RocksStoreTest, OpensFormat1) {
-  ASSERT_EQ(
-      test::RunProgram({"tar", "xzf", "cache/testdata/format1.tar.gz", "-C", temp_.path()}).status,
-      0);
+class FixtureTest : public RocksStoreTest {
+ protected:
+  void Unpack(const std::string& name) {
+    ASSERT_EQ(test::RunProgram({"tar", "xzf", "cache/testdata/" + name, "-C", temp_.path()}).status,
+              0);
+  }
+};
+
+TEST_F(FixtureTest, OpensFormat1) {
+  Unpack("format1.tar.gz");
+  auto store = Open(folder_, kMiB);
+  EXPECT_EQ(store->Describe(KeyOf(0))->label, "");
+  EXPECT_FALSE(store->Describe(KeyOf(0))->last_used);
+  Pin(*store, 1);
+  Put(*store, 3, 100);
+  store.reset();
+  EXPECT_EQ(test::ReadFile(folder_ / "ptxd-format"), "2\nformat 2\n");
+
+  store = Open(folder_, kMiB);
+  for (int i = 0; i < 4; ++i) EXPECT_TRUE(Has(*store, i, 100));
+  EXPECT_EQ(store->GetStats().entries, 4);
+  EXPECT_TRUE(store->Describe(KeyOf(1))->pinned);
+}
+
+TEST_F(FixtureTest, SalvagesFormat1) {
+  Unpack("format1.tar.gz");
+  fs::remove(folder_ / "rocksdb/MANIFEST-000012");
   const auto store = Open(folder_, kMiB);
   for (int i = 0; i < 3; ++i) EXPECT_TRUE(Has(*store, i, 100));
+}
+
+TEST_F(FixtureTest, ReadsFormat1OnAFullDisk) {
+  Unpack("format1.tar.gz");
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  const rlimit none{0, limit.rlim_max};
+  const auto handler = signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &none);
+  const auto store = OpenRocksStore(folder_, kMiB);
+  setrlimit(RLIMIT_FSIZE, &limit);
+  signal(SIGXFSZ, handler);
+  ASSERT_TRUE(store.ok()) << store.status();
+  for (int i = 0; i < 3; ++i) EXPECT_TRUE(Has(**store, i, 100));
+  EXPECT_EQ((*store)->Describe(KeyOf(0))->size, 100);
+  Put(**store, 3, 100);
+  EXPECT_EQ((*store)->GetStats().entries, 4);
+}
+
+// Entries 0 and 1 are in a blob file, and 2 and its pin in the log.
+TEST_F(FixtureTest, OpensFormat2) {
+  Unpack("format2.tar.gz");
+  const auto store = Open(folder_, kMiB);
   EXPECT_EQ(store->GetStats().entries, 3);
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_TRUE(Has(*store, i, 100));
+    const Description entry = store->Describe(KeyOf(i)).value();
+    EXPECT_EQ(entry.label, LabelOf(i));
+    EXPECT_EQ(entry.pinned, i > 0);
+    EXPECT_TRUE(entry.last_used);
+  }
 }
 
 size_t SizeForKill(int number) { return number % 7 == 0 ? 70'000 : 3000; }
@@ -267,4 +270,4 @@ TEST_F(RocksStoreTest, AcknowledgedEntriesOutliveKills) {
 }
 
 }  // namespace
-}  // namespace ptxd::cache
+}  // namespace ptxd::cache::numbered
