@@ -67,3 +67,31 @@ cc_test(
         "@conda//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "shared",
+    srcs = [
+        "shared_journal.cc",
+        "shared_object.cc",
+        "shared_reader.cc",
+        "shared_writer.cc",
+    ],
+    hdrs = [
+        "object_store.h",
+        "shared_journal.h",
+        "shared_object.h",
+        "shared_reader.h",
+        "shared_writer.h",
+    ],
+    deps = [":store"],
+)
+
+cc_library(
+    name = "s3_store",
+    srcs = ["s3_store.cc"],
+    hdrs = ["s3_store.h"],
+    deps = [
+        ":shared",
+        "@conda//:aws",
+    ],
+)

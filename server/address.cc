@@ -6,6 +6,7 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 #include <netdb.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -13,9 +14,30 @@
 
 #include <cerrno>
 #include <cstring>
+#include <memory>
 
 namespace ptxd::server {
 namespace {
+
+absl::StatusOr<std::shared_ptr<addrinfo>> Resolve(std::string_view host, int port) {
+  const std::string bare_host(absl::StripSuffix(absl::StripPrefix(host, "["), "]"));
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* list = nullptr;
+  const int error = getaddrinfo(bare_host.c_str(), std::to_string(port).c_str(), &hints, &list);
+  if (error != 0) return absl::NotFoundError(gai_strerror(error));
+  return std::shared_ptr<addrinfo>(list, freeaddrinfo);
+}
+
+// Gives the socket, or -1 with errno set.
+int Bind(const addrinfo& address) {
+  const int made = socket(address.ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  if (made < 0) return -1;
+  const int on = 1;
+  setsockopt(made, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  if (bind(made, address.ai_addr, address.ai_addrlen) == 0) return made;
+  close(made);
+  return -1;
+}
 
 // Each probe gives the cause, or nothing if the address is free.
 
@@ -40,20 +62,14 @@ std::string ProbeUnix(const std::string& path) {
 }
 
 std::string ProbeTcp(const std::string& host, int port) {
-  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* list = nullptr;
-  if (const int error = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &list)) {
-    return gai_strerror(error);
-  }
-  const absl::Cleanup freer = [list] { freeaddrinfo(list); };
+  const auto list = Resolve(host, port);
+  if (!list.ok()) return std::string(list.status().message());
   int last_error = 0;
   bool any_free = false;
-  for (const addrinfo* it = list; it != nullptr; it = it->ai_next) {
-    const int probe = socket(it->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    const absl::Cleanup closer = [probe] { close(probe); };
-    const int on = 1;
-    setsockopt(probe, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    last_error = bind(probe, it->ai_addr, it->ai_addrlen) == 0 ? 0 : errno;
+  for (const addrinfo* it = list->get(); it != nullptr; it = it->ai_next) {
+    const int probe = Bind(*it);
+    last_error = probe < 0 ? errno : 0;
+    if (probe >= 0) close(probe);
     // gRPC would settle for the name's other addresses, and clients would reach either server.
     if (last_error == EADDRINUSE) return std::strerror(last_error);
     any_free |= last_error == 0;
@@ -62,6 +78,17 @@ std::string ProbeTcp(const std::string& host, int port) {
 }
 
 }  // namespace
+
+bool IsLocal(const sockaddr& address) {
+  if (address.sa_family == AF_INET) {
+    return ntohl(reinterpret_cast<const sockaddr_in&>(address).sin_addr.s_addr) >> 24 ==
+           IN_LOOPBACKNET;
+  }
+  if (address.sa_family != AF_INET6) return false;
+  const in6_addr& host = reinterpret_cast<const sockaddr_in6&>(address).sin6_addr;
+  return IN6_IS_ADDR_LOOPBACK(&host) ||
+         (IN6_IS_ADDR_V4MAPPED(&host) && host.s6_addr[12] == IN_LOOPBACKNET);
+}
 
 absl::StatusOr<Address> Address::Parse(std::string_view text) {
   Address address;
@@ -84,9 +111,33 @@ absl::StatusOr<Address> Address::Parse(std::string_view text) {
 }
 
 absl::Status Address::CheckFree() const {
-  const std::string bare_host(absl::StripSuffix(absl::StripPrefix(host_, "["), "]"));
-  const std::string cause = path_.empty() ? ProbeTcp(bare_host, port_) : ProbeUnix(path_);
-  if (cause.empty()) return absl::OkStatus();
+  const std::string cause = is_unix() ? ProbeUnix(path_) : ProbeTcp(host_, port_);
+  return cause.empty() ? absl::OkStatus() : CannotListen(cause);
+}
+
+bool Address::IsLocal() const {
+  if (is_unix()) return true;
+  const auto list = Resolve(host_, port_);
+  if (!list.ok()) return false;
+  for (const addrinfo* it = list->get(); it != nullptr; it = it->ai_next) {
+    if (!server::IsLocal(*it->ai_addr)) return false;
+  }
+  return true;
+}
+
+absl::StatusOr<int> Address::Listen() const {
+  const auto list = Resolve(host_, port_);
+  if (!list.ok()) return CannotListen(list.status().message());
+  for (const addrinfo* it = list->get(); it != nullptr; it = it->ai_next) {
+    const int bound = Bind(*it);
+    if (bound < 0) continue;
+    if (listen(bound, SOMAXCONN) == 0) return bound;
+    close(bound);
+  }
+  return CannotListen(std::strerror(errno));
+}
+
+absl::Status Address::CannotListen(std::string_view cause) const {
   return absl::FailedPreconditionError(
       absl::StrCat("cannot listen on ", ToString(port_), ": ", cause));
 }

@@ -1,17 +1,21 @@
 #include "server/builder.h"
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/synchronization/mutex.h>
+#include <absl/time/clock.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "server/frames.h"
-#include "server/keep.h"
+#include "server/log.h"
 
 namespace ptxd::server {
 namespace {
+
+using v1::Label;
 
 absl::Status WrongAnswer() {
   return absl::InternalError("the worker gave the wrong kind of answer");
@@ -47,12 +51,8 @@ worker::Job FinishingJob(const Module& module, const Request& request, const Pla
 // Collects the units of one Compile call.
 class Gather {
  public:
-  Gather(std::shared_ptr<const Module> module, size_t count, Builder::UnitObserver observer,
-         Builder::UnitsCallback done)
-      : module_(std::move(module)),
-        observer_(std::move(observer)),
-        done_(std::move(done)),
-        remaining_(count) {}
+  Gather(std::shared_ptr<const Module> module, size_t count, Builder::Observer observer)
+      : module_(std::move(module)), observer_(std::move(observer)), remaining_(count) {}
 
   void Add(uint32_t unit, const absl::StatusOr<Product>& product) {
     {
@@ -60,12 +60,13 @@ class Gather {
       Record(unit, product);
       if (--remaining_ > 0) return;
     }
-    done_(status_, units_);
+    observer_.done(status_, units_);
   }
 
  private:
   void Record(uint32_t unit, const absl::StatusOr<Product>& product) {
     if (!product.ok()) {
+      if (RetryDelay(product.status())) status_.Update(product.status());
       if (!status_.ok()) return;
       status_ = {product.status().code(),
                  absl::StrCat(product.status().message(), " while compiling ",
@@ -78,12 +79,11 @@ class Gather {
       units_.objects[unit] = product->bytes;
     }
     units_.fresh |= product->fresh;
-    if (observer_) observer_(unit, product->fresh, units_);
+    if (observer_.on_unit) observer_.on_unit(unit, product->fresh, units_);
   }
 
   const std::shared_ptr<const Module> module_;
-  const Builder::UnitObserver observer_;
-  const Builder::UnitsCallback done_;
+  const Builder::Observer observer_;
   absl::Mutex mutex_;
   size_t remaining_;
   absl::Status status_;
@@ -108,90 +108,116 @@ struct Builder::UnitTask {
 
 void Builder::Analyze(const cache::Key& digest, const Demand& demand, ProductCallback done) {
   const cache::Key key = keys_.Manifest(digest);
-  if (auto manifest = store_.Get(key)) return done(Product{.bytes = *manifest});
-  const auto source = sources_.Find(digest);
-  if (!source.ok()) return done(source.status());
-  auto run = [this, key, source = *source](Worker& worker) -> absl::StatusOr<Product> {
-    if (auto manifest = store_.Get(key)) return Product{.bytes = *manifest};
-    worker::Job job;
-    job.mutable_analyze();
-    const auto result = worker.Run(std::move(job), &source);
-    if (!result.ok()) return result.status();
-    if (!result->has_manifest()) return WrongAnswer();
-    return KeepProduct(key, result->manifest().SerializeAsString());
+  if (auto manifest = entries_.Get(Label::KIND_MANIFEST, key)) return done(Product{*manifest});
+  const auto submit = [this, key, demand, done](const absl::StatusOr<Source>& source) {
+    if (!source.ok()) return done(source.status());
+    const auto run = [this, source = *source, caller = demand.caller()](Worker& worker) {
+      return RunAnalysis(source, caller, worker);
+    };
+    pool_.Submit({key, demand, /*compiles=*/0, source->digest, run}, done);
   };
-  pool_.Submit({key, demand, /*compiles=*/0, digest, std::move(run)}, std::move(done));
+  entries_.Fetch(key, keys_.Label(Label::KIND_MANIFEST, digest), demand.is_urgent(),
+                 [this, digest, demand, submit, done = std::move(done)](const auto& manifest) {
+                   manifest ? done(Product{*manifest}) : WithSource(digest, demand, submit);
+                 });
 }
 
 void Builder::Compile(const std::shared_ptr<const Module>& module, const Variant& variant,
-                      const std::vector<uint32_t>& units, const Demand& demand,
-                      UnitObserver observer, UnitsCallback done) {
-  if (units.empty()) return done(absl::OkStatus(), {});
-  std::vector<std::pair<uint32_t, Product>> found;
-  std::vector<uint32_t> missing;
-  for (const uint32_t unit : units) {
-    if (auto product = FindUnit(*module, unit, variant)) {
-      found.emplace_back(unit, *std::move(product));
-    } else {
-      missing.push_back(unit);
+                      const std::vector<uint32_t>& units, const Demand& demand, Observer observer) {
+  if (units.empty()) return observer.done(absl::OkStatus(), {});
+  const auto gather = std::make_shared<Gather>(module, units.size(), observer);
+  const auto submit = [=, this](const UnitFinder::Result& result,
+                                const absl::StatusOr<Source>& source) {
+    if (!source.ok()) return observer.done(source.status(), {});
+    for (const auto& [unit, product] : result.found) gather->Add(unit, product);
+    std::vector<uint32_t> missing = result.missing;
+    std::ranges::stable_sort(missing, std::greater(),
+                             [&](uint32_t unit) { return module->EffortOf(unit); });
+    for (const uint32_t unit : missing) {
+      SubmitUnit({module, *source, unit, variant, demand, missing.size()},
+                 /*share_with_other_sources=*/true,
+                 [gather, unit](const auto& product) { gather->Add(unit, product); });
     }
-  }
-  const auto source = missing.empty() ? Source{} : sources_.Find(module->source());
-  if (!source.ok()) return done(source.status(), {});
-
-  const auto gather =
-      std::make_shared<Gather>(module, units.size(), std::move(observer), std::move(done));
-  for (const auto& [unit, product] : found) gather->Add(unit, product);
-  std::ranges::stable_sort(missing, std::greater(),
-                           [&](uint32_t unit) { return module->manifest().units(unit).weight(); });
-  for (const uint32_t unit : missing) {
-    SubmitUnit({module, *source, unit, variant, demand, missing.size()},
-               /*share_with_other_sources=*/true,
-               [gather, unit](const auto& product) { gather->Add(unit, product); });
-  }
+    if (observer.on_queued) observer.on_queued();
+  };
+  finder_.FindAll(module, variant, units, demand.is_urgent(), [=, this](const auto& result) {
+    if (result.missing.empty()) return submit(result, Source{});
+    WithSource(module->source(), demand, std::bind_front(submit, result));
+  });
 }
 
 void Builder::Finish(const std::shared_ptr<const Module>& module, const Request& request, Plan plan,
                      const Units& units, const Demand& demand, ProductCallback done) {
   const cache::Key key = keys_.Response(request);
-  if (!plan.has_output) return done(KeepProduct(key, EncodeFrames(pool_.fingerprint(), plan, {})));
+  const auto keep = [this, key, request](const Plan& plan, std::string_view output) {
+    return KeepProduct(key, keys_.ResponseLabel(request),
+                       EncodeFrames(pool_.fingerprint(), plan, output));
+  };
+  if (!plan.has_output) return done(keep(plan, {}));
 
   const bool links = request.format == v1::FORMAT_HSACO;
   std::vector<cache::Blob> objects;
-  std::optional<Source> source;
-  if (links) {
-    for (const uint32_t unit : plan.units) objects.push_back(units.objects.at(unit));
-  } else if (auto found = sources_.Find(module->source()); found.ok()) {
-    source = *std::move(found);
-  } else {
-    return done(found.status());
-  }
+  for (size_t i = 0; links && i < plan.units.size(); ++i)
+    objects.push_back(units.objects.at(plan.units[i]));
 
-  const cache::Key task_key = cache::MakeKey({key.view(), absl::StrJoin(plan.units, ",")});
-  const size_t compiles = links ? 0 : plan.units.size();
-  auto run = [this, key, module, request, source, plan = std::move(plan),
-              objects = std::move(objects)](Worker& worker) -> absl::StatusOr<Product> {
-    if (auto frames = store_.Get(key)) return Product{.bytes = *frames};
+  const WorkerPool::Task task{cache::MakeKey({key.view(), absl::StrJoin(plan.units, ",")}), demand,
+                              links ? 0 : plan.units.size(), module->source()};
+  auto run = [=, this, plan = std::move(plan), objects = std::move(objects)](
+                 const std::optional<Source>& source, Worker& worker) -> absl::StatusOr<Product> {
+    if (auto frames = entries_.Get(Label::KIND_RESPONSE, key)) return Product{*frames};
     const auto result =
         worker.Run(FinishingJob(*module, request, plan, objects), source ? &*source : nullptr);
-    if (!result.ok()) return result.status();
+    if (!result.ok()) {
+      monitor_.NoteFailure(demand.caller(), {}, request.variant.target, result.status().message());
+      return result.status();
+    }
     if (result->has_refusal()) {
       return Product{cache::Blob(result->refusal().SerializeAsString()), module->source(), true};
     }
     if (!result->has_output()) return WrongAnswer();
-    return KeepProduct(key, EncodeFrames(pool_.fingerprint(), plan, result->output()));
+    return keep(plan, result->output());
   };
-  pool_.Submit({task_key, demand, compiles, module->source(), std::move(run)}, std::move(done));
+  const auto submit = [this, task, done,
+                       run = std::move(run)](const std::optional<Source>& source) {
+    WorkerPool::Task whole = task;
+    whole.run = std::bind_front(run, source);
+    pool_.Submit(std::move(whole), done);
+  };
+  if (links) return submit(std::nullopt);
+  WithSource(module->source(), demand, [submit, done = std::move(done)](const auto& source) {
+    source.ok() ? submit(*source) : done(source.status());
+  });
 }
 
-std::optional<Product> Builder::FindUnit(const Module& module, uint32_t unit,
-                                         const Variant& variant) {
-  const std::string_view digest = module.manifest().units(unit).digest();
-  if (auto object = store_.Get(keys_.Object(digest, variant))) return Product{.bytes = *object};
-  if (auto refusal = store_.Get(keys_.Refusal(module.source(), digest, variant))) {
-    return Product{.bytes = *refusal, .refused_in = module.source()};
+bool Builder::TouchResponse(const Request& request) {
+  return entries_.Touch(Label::KIND_RESPONSE, keys_.Response(request));
+}
+
+void Builder::WithSource(const cache::Key& digest, const Demand& demand,
+                         const Sources::Callback& done) {
+  if (demand.caller().right >= Right::kCompile)
+    return sources_.Find(digest, demand.is_urgent(), done);
+  done(absl::PermissionDeniedError("this is not cached, and the role reader may not compile"));
+}
+
+absl::StatusOr<Product> Builder::RunAnalysis(const Source& source, const Caller& caller,
+                                             Worker& worker) {
+  const cache::Key key = keys_.Manifest(source.digest);
+  if (auto manifest = entries_.Get(Label::KIND_MANIFEST, key)) return Product{*manifest};
+  worker::Job job;
+  job.mutable_analyze();
+  const auto result = worker.Run(std::move(job), &source);
+  if (!result.ok()) {
+    monitor_.NoteFailure(caller, {}, {}, result.status().message());
+    return result.status();
   }
-  return std::nullopt;
+  if (!result->has_manifest()) return WrongAnswer();
+  monitor_.NoteRefusal(caller, {}, {}, result->manifest().diagnostics());
+  for (const v1::Manifest::Kernel& kernel : result->manifest().kernels()) {
+    monitor_.NoteRefusal(caller, kernel.name(), {}, kernel.diagnostics());
+  }
+  return KeepProduct(key, keys_.Label(Label::KIND_MANIFEST, source.digest),
+                     result->manifest().SerializeAsString());
 }
 
 void Builder::SubmitUnit(const UnitTask& task, bool share_with_other_sources,
@@ -212,26 +238,47 @@ void Builder::SubmitUnit(const UnitTask& task, bool share_with_other_sources,
 }
 
 absl::StatusOr<Product> Builder::RunUnit(const UnitTask& task, Worker& worker) {
-  if (auto product = FindUnit(*task.module, task.unit, task.variant)) return *product;
+  if (auto product = finder_.FindHere(*task.module, task.unit, task.variant)) return *product;
   worker::Job job = JobFor(task.variant);
   job.mutable_compile()->set_unit(task.unit);
+  const absl::Time start = absl::Now();
   auto result = worker.Run(std::move(job), &task.source);
-  if (!result.ok()) return result.status();
+  const absl::Duration time = absl::Now() - start;
+
+  const Caller& caller = task.demand.caller();
+  const std::string_view kernel = task.module->KernelOf(task.unit);
+  const char* outcome = result.ok() && result->has_output() ? "compiled" : "refused";
+  Log(result.ok() ? LogLevel::kInfo : LogLevel::kWarning, result.ok() ? outcome : "not compiled",
+      {{"request_id", caller.request_id},
+       {"source", absl::BytesToHexString(task.source.digest.view())},
+       {"kernel", std::string(kernel)},
+       {"target", task.variant.target},
+       {"ms", absl::ToInt64Milliseconds(time)},
+       {"error", std::string(result.status().message())}});
+  if (!result.ok()) {
+    monitor_.NoteFailure(caller, kernel, task.variant.target, result.status().message());
+    return result.status();
+  }
   if (!result->has_output() && !result->has_refusal()) return WrongAnswer();
-  ++compiles_;
+  monitor_.NoteCompile(time, result->has_output() ? task.module->EffortOf(task.unit) : 0);
+  const auto label = [&](Label::Kind kind) {
+    return keys_.Label(kind, task.source.digest, task.variant, kernel);
+  };
   if (result->has_output()) {
-    return KeepProduct(keys_.Object(task.digest(), task.variant),
+    return KeepProduct(keys_.Object(task.digest(), task.variant), label(Label::KIND_UNIT),
                        std::move(*result->mutable_output()));
   }
+  monitor_.NoteRefusal(caller, kernel, task.variant.target, result->refusal().diagnostics());
   Product refusal = KeepProduct(keys_.Refusal(task.source.digest, task.digest(), task.variant),
-                                result->refusal().SerializeAsString());
+                                label(Label::KIND_REFUSAL), result->refusal().SerializeAsString());
   refusal.refused_in = task.source.digest;
   return refusal;
 }
 
-Product Builder::KeepProduct(const cache::Key& key, std::string bytes) {
-  Keep(store_, key, bytes);
-  return {.bytes = cache::Blob(std::move(bytes)), .fresh = true};
+Product Builder::KeepProduct(const cache::Key& key, const Label& label, std::string bytes) {
+  Product product{.bytes = cache::Blob(std::move(bytes)), .fresh = true};
+  entries_.Keep(key, label, product.bytes);
+  return product;
 }
 
 std::vector<v1::Diagnostic> DiagnosticsOf(const Product& refusal) {

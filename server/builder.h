@@ -3,7 +3,6 @@
 
 #include <absl/status/statusor.h>
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -14,6 +13,7 @@
 #include "server/keys.h"
 #include "server/plan.h"
 #include "server/sources.h"
+#include "server/unit_finder.h"
 #include "server/worker_pool.h"
 
 namespace ptxd::server {
@@ -26,45 +26,57 @@ struct Units {
   bool fresh = false;
 };
 
-// Safe to call from many threads. Callbacks run on the caller's thread or on a worker's. A failure
-// of a worker is a status, and is never stored.
+// Safe to call from many threads. Callbacks run on any thread. A failure of a worker is a status,
+// and is never stored. For a caller who may not compile, a step that would is PERMISSION_DENIED.
 class Builder {
  public:
-  // Told of one unit. Calls do not overlap.
-  using UnitObserver = std::function<void(uint32_t unit, bool fresh, const Units& so_far)>;
-  // The status is that of the first unit whose worker failed.
-  using UnitsCallback = std::function<void(const absl::Status&, const Units&)>;
+  struct Observer {
+    // Once all the units are in the queue, which may be after `done`. May be null.
+    std::function<void()> on_queued;
+    // Calls do not overlap. May be null.
+    std::function<void(uint32_t unit, bool fresh, const Units& so_far)> on_unit;
+    // The status is that of the first unit whose worker failed.
+    std::function<void(const absl::Status&, const Units&)> done;
+  };
 
-  Builder(cache::Store& store, Sources& sources, WorkerPool& pool)
-      : store_(store), sources_(sources), pool_(pool), keys_(pool.fingerprint()) {}
+  Builder(Entries& entries, Sources& sources, WorkerPool& pool, Monitor& monitor)
+      : entries_(entries),
+        sources_(sources),
+        pool_(pool),
+        monitor_(monitor),
+        keys_(pool.fingerprint()),
+        finder_(entries, keys_) {}
 
   // Gives the serialized manifest.
   void Analyze(const cache::Key& source, const Demand& demand, ProductCallback done);
   // Spreads the units over all workers, the heaviest first. If it lacks the source, it ends with
   // NOT_FOUND before telling `observer` of any.
   void Compile(const std::shared_ptr<const Module>& module, const Variant& variant,
-               const std::vector<uint32_t>& units, const Demand& demand, UnitObserver observer,
-               UnitsCallback done);
+               const std::vector<uint32_t>& units, const Demand& demand, Observer observer);
   // Links or prints the plan's units, and gives the response's frames, or a refusal to print.
   void Finish(const std::shared_ptr<const Module>& module, const Request& request, Plan plan,
               const Units& units, const Demand& demand, ProductCallback done);
 
+  bool TouchResponse(const Request& request);
+  UnitFinder& finder() { return finder_; }
   const Keys& keys() const { return keys_; }
-  uint64_t compiles() const { return compiles_; }
 
  private:
   struct UnitTask;
 
-  std::optional<Product> FindUnit(const Module& module, uint32_t unit, const Variant& variant);
+  // Finds the source, for a step that has to read it.
+  void WithSource(const cache::Key& digest, const Demand& demand, const Sources::Callback& done);
+  absl::StatusOr<Product> RunAnalysis(const Source& source, const Caller& caller, Worker& worker);
   void SubmitUnit(const UnitTask& task, bool share_with_other_sources, ProductCallback done);
   absl::StatusOr<Product> RunUnit(const UnitTask& task, Worker& worker);
-  Product KeepProduct(const cache::Key& key, std::string bytes);
+  Product KeepProduct(const cache::Key& key, const v1::Label& label, std::string bytes);
 
-  cache::Store& store_;
+  Entries& entries_;
   Sources& sources_;
   WorkerPool& pool_;
+  Monitor& monitor_;
   const Keys keys_;
-  std::atomic<uint64_t> compiles_ = 0;
+  UnitFinder finder_;
 };
 
 // The diagnostics in a product that is a refusal.

@@ -1,31 +1,25 @@
 #include "server/calls.h"
 
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
 #include <grpcpp/server_context.h>
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
 namespace ptxd::server {
 namespace {
 
-// A status travels in a trailer, where a byte may take three, and clients take 8 KiB of those.
-constexpr size_t kLongestStatus = 2500;
+// A smaller answer fits in the windows of flow control.
+constexpr size_t kLeastToCountAsUnread = 256 << 10;
 
 }  // namespace
 
-grpc::Status ToGrpc(const absl::Status& status) {
-  return {static_cast<grpc::StatusCode>(status.code()),
-          std::string(status.message().substr(0, kLongestStatus))};
-}
-
-absl::Status Activity::Admission() {
-  if (is_superseded && is_superseded()) draining = true;
-  return draining ? absl::UnavailableError("the daemon is shutting down") : absl::OkStatus();
-}
-
-std::shared_ptr<ReplyStream> ReplyStream::Create(Activity& activity) {
-  ++activity.started;
-  std::shared_ptr<ReplyStream> stream(new ReplyStream(activity));
+std::shared_ptr<ReplyStream> ReplyStream::Create(FrontDesk& desk, grpc::ServerContextBase& context,
+                                                 std::string_view method) {
+  std::shared_ptr<ReplyStream> stream(new ReplyStream(desk));
+  stream->call_.emplace(desk, context, method);
   stream->self_ = stream;
   return stream;
 }
@@ -43,8 +37,14 @@ void ReplyStream::Close(const absl::Status& status, std::deque<grpc::ByteBuffer>
   {
     const absl::MutexLock lock(mutex_);
     if (status_) return;
+    status_ = status;
+    size_t size = 0;
+    for (const grpc::ByteBuffer& message : last) size += message.Length();
+    if (size >= kLeastToCountAsUnread) {
+      status_->Update(unread_.emplace(desk_.unread_bytes(), call_->caller().client).Take(size));
+    }
+    if (!status_->ok()) last.clear();
     for (grpc::ByteBuffer& message : last) queue_.emplace_back().Swap(&message);
-    status_ = ToGrpc(status);
   }
   Advance();
 }
@@ -53,9 +53,10 @@ void ReplyStream::OnWriteDone(bool ok) {
   {
     const absl::MutexLock lock(mutex_);
     busy_ = false;
+    call_->StopAwaiting();
     if (!ok) {
       queue_.clear();
-      status_ = grpc::Status::CANCELLED;
+      status_ = absl::CancelledError();
     }
   }
   Advance();
@@ -67,7 +68,8 @@ void ReplyStream::OnCancel() {
 }
 
 void ReplyStream::OnDone() {
-  ++activity_.ended;
+  unread_.reset();
+  call_.reset();
   self_.reset();
 }
 
@@ -79,40 +81,68 @@ void ReplyStream::Advance() {
   if (writes) {
     writing_.Swap(&queue_.front());
     queue_.pop_front();
+    call_->AwaitClient();
   }
-  const std::optional<grpc::Status> end = queue_.empty() ? status_ : std::nullopt;
+  std::optional<grpc::Status> end;
+  if (queue_.empty() && status_ && (!writes || status_->ok())) end = call_->End(*status_);
   lock.Release();
-  if (!writes) {
-    Finish(*end);
-  } else if (end && end->ok()) {
-    StartWriteAndFinish(&writing_, {}, *end);
-  } else {
-    StartWrite(&writing_);
-  }
+  if (!end) return StartWrite(&writing_);
+  writes ? StartWriteAndFinish(&writing_, {}, *end) : Finish(*end);
 }
 
-UploadCall::UploadCall(Engine& engine, Activity& activity, grpc::CallbackServerContext& context,
+UploadCall::UploadCall(Engine& engine, FrontDesk& desk, grpc::CallbackServerContext& context,
                        v1::UploadResponse& response)
-    : engine_(engine), activity_(activity), context_(context), response_(response) {
-  ++activity_.started;
-  ReadOrFail(activity_.Admission());
+    : engine_(engine),
+      desk_(desk),
+      context_(context),
+      response_(response),
+      call_(desk, context, "Upload") {
+  ReadOrFail(Start());
+}
+
+absl::Status UploadCall::Start() {
+  if (absl::Status status = call_.Admit(Right::kCompile); !status.ok()) return status;
+  if (std::string digest;
+      absl::HexStringToBytes(FindHeader(context_, "ptxd-source").value_or(""), &digest)) {
+    announced_ = cache::Key::FromBytes(digest);
+  }
+  memory_.emplace(desk_.upload_bytes(), call_.caller().client);
+  return place_.emplace(desk_.uploads(), call_.caller().client).Take(1);
+}
+
+absl::Status UploadCall::Take(std::string_view text) {
+  if ((size_ += text.size()) > kMaxSourceBytes) {
+    return absl::OutOfRangeError(
+        absl::StrCat("the source is larger than the limit of ", kMaxSourceBytes >> 20, " MiB"));
+  }
+  is_needless_ = is_needless_ || (announced_ && engine_.TouchSource(*announced_));
+  if (is_needless_) return absl::OkStatus();
+  writer_.Append(text);
+  const size_t before = std::exchange(most_held_, std::max(most_held_, writer_.held_bytes()));
+  return memory_->Take(most_held_ - before);
 }
 
 void UploadCall::OnReadDone(bool ok) {
-  if (ok) return ReadOrFail(writer_.Append(chunk_.data()));
-  if (context_.IsCancelled()) return Finish(grpc::Status::CANCELLED);
+  call_.StopAwaiting();
+  if (ok) return ReadOrFail(Take(std::exchange(chunk_, {}).data()));
+  if (context_.IsCancelled()) return Finish(call_.End(absl::CancelledError()));
+  if (is_needless_) {
+    response_.set_source_digest(announced_->view());
+    return Finish(call_.End(absl::OkStatus()));
+  }
   Source source = std::move(writer_).Finish();
   response_.set_source_digest(source.digest.view());
-  engine_.Upload(std::move(source), [this] { Finish(grpc::Status::OK); });
+  call_.Describe({{"source", absl::BytesToHexString(source.digest.view())},
+                  {"bytes", static_cast<int64_t>(size_)}});
+  engine_.Upload(std::move(source), [this] { Finish(call_.End(absl::OkStatus())); });
 }
 
-void UploadCall::OnDone() {
-  ++activity_.ended;
-  delete this;
-}
+void UploadCall::OnDone() { delete this; }
 
 void UploadCall::ReadOrFail(const absl::Status& status) {
-  status.ok() ? StartRead(&chunk_) : Finish(ToGrpc(status));
+  if (!status.ok()) return Finish(call_.End(status));
+  call_.AwaitClient();
+  StartRead(&chunk_);
 }
 
 }  // namespace ptxd::server

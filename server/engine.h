@@ -5,7 +5,6 @@
 #include <absl/status/statusor.h>
 #include <absl/synchronization/mutex.h>
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -19,6 +18,7 @@
 #include "server/executor.h"
 #include "server/keys.h"
 #include "server/lookahead.h"
+#include "server/snapshot.h"
 #include "server/sources.h"
 #include "server/usage.h"
 #include "server/warm.h"
@@ -26,8 +26,8 @@
 
 namespace ptxd::server {
 
-// Safe to call from many threads. No call waits for a worker or for a write to disk: each ends by
-// calling `done` once, on any thread.
+// Safe to call from many threads. No call waits for a worker, a write to disk or the shared tier:
+// each ends by calling `done` once, on any thread.
 class Engine {
  public:
   struct Answer {
@@ -38,19 +38,27 @@ class Engine {
   using AnswerCallback = std::function<void(const absl::StatusOr<Answer>&)>;
   using ExplainCallback = std::function<void(const absl::StatusOr<std::vector<v1::Explanation>>&)>;
 
-  Engine(cache::Store& store, WorkerPool& pool, UsageLog& usage);
-  // Stops the pool, which fails the calls that have not ended.
+  Engine(Entries& entries, WorkerPool& pool, UsageLog& usage, Monitor& monitor);
+  // Fails the calls that have not ended.
   ~Engine();
 
+  // Whether the local store has it. This counts as a use.
+  bool TouchSource(const cache::Key& digest);
   void Upload(Source source, std::function<void()> done);
-  void GetManifest(const cache::Key& source, ProductCallback done);
-  void Translate(Request request, AnswerCallback done);
-  void Warm(Warmup warmup, WarmCallbacks callbacks);
-  void Explain(Request request, ExplainCallback done);
+  void GetManifest(const cache::Key& source, Caller caller, ProductCallback done);
+  // A hit in the local store. It comes before Translate.
+  std::optional<Answer> FindAnswer(const Request& request);
+  void Translate(Request request, Caller caller, AnswerCallback done);
+  // Once `cancelled` is stopped, the work that has not begun and that nobody else waits for is
+  // dropped.
+  void Warm(Warmup warmup, Caller caller, std::stop_token cancelled, WarmCallbacks callbacks);
+  void Explain(Request request, Caller caller, ExplainCallback done);
   void ListUsage(std::function<void(const std::vector<v1::Usage>&)> done);
   // A client still uses its own copy of the answer.
   void NoteReuse(const Request& request);
 
+  // Fills in what the engine knows.
+  Snapshot TakeSnapshot() const;
   v1::Stats GetStats() const;
   const std::string& fingerprint() const { return pool_.fingerprint(); }
   // To be called now and then.
@@ -58,22 +66,23 @@ class Engine {
 
  private:
   class Translation;
+  // A response's key, and whether those who wait for it may compile.
+  using Flight = std::pair<cache::Key, bool>;
 
   void NoteUse(const Request& request);
-  void Land(const cache::Key& key, const absl::StatusOr<Answer>& answer);
+  void Land(const Flight& flight, const absl::StatusOr<Answer>& answer);
 
-  cache::Store& store_;
+  Entries& entries_;
   WorkerPool& pool_;
   UsageLog& usage_;
+  Monitor& monitor_;
   Sources sources_;
   Builder builder_;
-  Lookahead lookahead_{builder_, store_, executor_};
-  std::atomic<uint64_t> hits_ = 0;
-  std::atomic<uint64_t> misses_ = 0;
+  Lookahead lookahead_{builder_, executor_};
 
   absl::Mutex mutex_;
   // Who waits for each response in the making.
-  absl::flat_hash_map<cache::Key, std::vector<AnswerCallback>> flights_;
+  absl::flat_hash_map<Flight, std::vector<AnswerCallback>> flights_;
   // Last, so that its threads end before the rest does.
   Executor executor_;
 };

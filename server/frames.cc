@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "proto/ptxd.pb.h"
 #include "proto/wire.h"
 
 namespace ptxd::server {
@@ -15,6 +14,7 @@ std::string EncodeFrames(std::string_view fingerprint, const Plan& plan, std::st
   message.mutable_header()->set_fingerprint(fingerprint);
   message.mutable_header()->set_size(output.size());
   message.mutable_header()->set_kernels_translated(plan.kernels_translated);
+  message.mutable_header()->set_effort(plan.effort);
 
   size_t filled = 0;
   const auto flush = [&] {
@@ -50,14 +50,15 @@ std::vector<std::string_view> SplitFrames(std::string_view frames) {
 }
 
 // Protobuf writes fields in the order of their numbers: the header's tag, its length, the header.
-bool HasOutput(std::string_view frames) {
+v1::TranslateResponse::Header ReadHeader(std::string_view frames) {
   const std::string_view first = wire::Reader(frames).GetBytes();
   google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(first.data()),
                                             first.size());
-  if (in.ReadTag() == 0) return false;
+  if (in.ReadTag() == 0) return {};
   [[maybe_unused]] const auto outer_limit = in.ReadLengthAndPushLimit();
   v1::TranslateResponse::Header header;
-  return header.ParseFromCodedStream(&in) && header.size() > 0;
+  if (!header.ParseFromCodedStream(&in)) header.Clear();
+  return header;
 }
 
 std::string_view CachedSuffix() {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "proto/ptxd.pb.h"
 #include "server/plan.h"
 
 namespace ptxd::server {
@@ -19,8 +20,8 @@ std::string EncodeFrames(std::string_view fingerprint, const Plan& plan, std::st
 
 std::vector<std::string_view> SplitFrames(std::string_view frames);
 
-// False for a response that is nothing but refusals. Reads the header alone.
-bool HasOutput(std::string_view frames);
+// Reads nothing else.
+v1::TranslateResponse::Header ReadHeader(std::string_view frames);
 
 // After the first message, these bytes set `Header.cached`: Protobuf merges what is joined.
 std::string_view CachedSuffix();

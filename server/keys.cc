@@ -7,6 +7,8 @@ using cache::MakeKey;
 
 Key SourceKey(const Key& source) { return MakeKey({"source/1", source.view()}); }
 
+v1::Label SourceLabel(const Key& source) { return Keys("").Label(v1::Label::KIND_SOURCE, source); }
+
 Key Keys::Manifest(const Key& source) const {
   return MakeKey({"manifest/1", fingerprint_, source.view()});
 }
@@ -32,6 +34,28 @@ Key Keys::Response(const Request& request) const {
   hasher.AddField(std::to_string(request.format));
   for (const std::string& kernel : request.kernels) hasher.AddField(kernel);
   return hasher.Finish();
+}
+
+v1::Label Keys::Label(v1::Label::Kind kind, const Key& source, const Variant& variant,
+                      std::string_view kernel) const {
+  constexpr size_t kLongestName = 200;
+  v1::Label label;
+  label.set_kind(kind);
+  label.set_source_digest(source.view());
+  label.set_fingerprint(fingerprint_);
+  label.set_target(variant.target);
+  label.set_wave_mode(variant.wave_mode);
+  // No PTX name goes beyond ASCII, and a request's must not be cut within a character.
+  for (const char c : kernel.substr(0, kLongestName)) *label.mutable_kernel() += c > 0 ? c : '?';
+  return label;
+}
+
+v1::Label Keys::ResponseLabel(const Request& request) const {
+  v1::Label label = Label(v1::Label::KIND_RESPONSE, request.source, request.variant,
+                          request.kernels.empty() ? "" : request.kernels[0]);
+  label.set_linkage(request.linkage);
+  label.set_format(request.format);
+  return label;
 }
 
 }  // namespace ptxd::server

@@ -1,5 +1,5 @@
-// The key of each kind of cache entry. Its first field names the kind and the version of its
-// format.
+// The key and the label of each kind of cache entry. A key's first field names the kind and the
+// version of its format.
 #pragma once
 
 #include <string>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cache/key.h"
+#include "proto/label.pb.h"
 #include "proto/manifest.pb.h"
 
 namespace ptxd::server {
@@ -33,6 +34,7 @@ struct Request {
 };
 
 cache::Key SourceKey(const cache::Key& source);
+v1::Label SourceLabel(const cache::Key& source);
 
 // The keys of what one translator makes.
 class Keys {
@@ -45,6 +47,10 @@ class Keys {
   cache::Key Refusal(const cache::Key& source, std::string_view unit_digest,
                      const Variant& variant) const;
   cache::Key Response(const Request& request) const;
+
+  v1::Label Label(v1::Label::Kind kind, const cache::Key& source, const Variant& variant = {},
+                  std::string_view kernel = {}) const;
+  v1::Label ResponseLabel(const Request& request) const;
 
  private:
   std::string fingerprint_;

@@ -25,8 +25,8 @@ void Lookahead::StartFirst() {
     if (!modules_.empty()) StartFirst();
   };
   executor_.Post([this, done, module = modules_.front()] {
-    StartWarming(builder_, store_, {module.source, module.variant},
-                 {.progress = [](const auto&) {}, .done = done, .priority = Priority::kSpare});
+    StartWarming(builder_, {module.source, module.variant}, {Priority::kSpare},
+                 {.progress = [](const auto&) {}, .done = done});
   });
 }
 

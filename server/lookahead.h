@@ -18,8 +18,7 @@ class Lookahead {
   // With this many waiting, a module is passed over until it misses again.
   static constexpr size_t kMaxModules = 256;
 
-  Lookahead(Builder& builder, cache::Store& store, Executor& executor)
-      : builder_(builder), store_(store), executor_(executor) {}
+  Lookahead(Builder& builder, Executor& executor) : builder_(builder), executor_(executor) {}
 
   void Add(const cache::Key& source, const Variant& variant);
 
@@ -27,7 +26,6 @@ class Lookahead {
   void StartFirst();
 
   Builder& builder_;
-  cache::Store& store_;
   Executor& executor_;
   absl::Mutex mutex_;
   // The first is under way.

@@ -1,13 +1,19 @@
-// The daemon's command line.
+// The daemon's settings.
 #pragma once
 
 #include <absl/time/time.h>
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <variant>
 
+#include "cache/s3_store.h"
 #include "server/address.h"
+#include "server/auth.h"
+#include "server/front_desk.h"
+#include "server/log.h"
+#include "server/tls.h"
 #include "server/worker_process.h"
 
 namespace ptxd::server {
@@ -25,10 +31,22 @@ struct Options {
   absl::Duration worker_idle;
   // Infinite unless asked for.
   absl::Duration idle_exit;
+  absl::Duration drain_delay;
   absl::Duration drain_timeout;
+  uint64_t max_queue = 0;
+  CallLimits calls;
+  std::optional<Address> http;
+  LogOptions log;
+  TlsOptions tls;
+  AuthOptions auth;
+  bool insecure = false;
+  bool allow_restore = false;
+  // With no bucket there is no shared tier.
+  cache::S3Options s3;
 };
 
-// Gives the options or, having printed help or what is wrong, the exit status.
+// Flags outrank the environment, which outranks the file of --config. Gives the options or, having
+// printed help or what is wrong, the exit status.
 std::variant<Options, int> ParseOptions(int argc, char** argv);
 
 }  // namespace ptxd::server

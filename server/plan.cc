@@ -12,6 +12,9 @@ namespace {
 
 using Kernel = v1::Manifest::Kernel;
 
+// What an empty unit costs, in instructions.
+constexpr uint64_t kUnitEffort = 100;
+
 // Names reach messages and gRPC's trailers, which are limited in size.
 std::string Quote(std::string_view name) {
   constexpr size_t kLongest = 1000;
@@ -73,8 +76,13 @@ absl::StatusOr<std::shared_ptr<const Module>> Module::Parse(const cache::Key& so
   if (!module->manifest_.ParseFromString(manifest) || !IndicesAreInRange(module->manifest_)) {
     return absl::InternalError("the worker made a malformed manifest");
   }
-  for (const Kernel& kernel : module->manifest_.kernels())
+  module->first_kernels_.resize(module->manifest_.units_size());
+  for (const Kernel& kernel : module->manifest_.kernels()) {
     module->by_name_[kernel.name()] = &kernel;
+    if (kernel.diagnostics().empty() && module->KernelOf(kernel.unit()).empty()) {
+      module->first_kernels_[kernel.unit()] = kernel.name();
+    }
+  }
   return module;
 }
 
@@ -83,13 +91,12 @@ const Kernel* Module::FindKernel(std::string_view name) const {
   return found == by_name_.end() ? nullptr : found->second;
 }
 
+uint64_t Module::EffortOf(uint32_t unit) const {
+  return kUnitEffort + manifest_.units(unit).weight();
+}
+
 std::string Module::DescribeUnit(uint32_t unit) const {
-  for (const Kernel& kernel : manifest_.kernels()) {
-    if (kernel.diagnostics().empty() && kernel.unit() == unit) {
-      return absl::StrCat("kernel ", Quote(kernel.name()));
-    }
-  }
-  return "the module's variables";
+  return KernelOf(unit).empty() ? "the module's variables" : "kernel " + Quote(KernelOf(unit));
 }
 
 const Refusals::value_type* FindRefusal(const Module& module, uint32_t unit, v1::Linkage linkage,
@@ -140,6 +147,7 @@ Plan MakePlan(const Module& module, const Request& request, const Refusals& refu
   }
   plan.has_output = true;
   plan.units.assign(units.begin(), units.end());
+  for (const uint32_t unit : units) plan.effort += module.EffortOf(unit);
   return plan;
 }
 

@@ -30,6 +30,10 @@ class Module {
   bool IsResident(uint32_t unit) const {
     return manifest_.has_resident_unit() && manifest_.resident_unit() == unit;
   }
+  // The first of the unit's kernels. Empty if it has none.
+  std::string_view KernelOf(uint32_t unit) const { return first_kernels_[unit]; }
+  // In proportion to the time that compiling it takes.
+  uint64_t EffortOf(uint32_t unit) const;
   // "kernel 'name'", for messages.
   std::string DescribeUnit(uint32_t unit) const;
 
@@ -37,6 +41,7 @@ class Module {
   cache::Key source_;
   v1::Manifest manifest_;
   absl::flat_hash_map<std::string_view, const v1::Manifest::Kernel*> by_name_;
+  std::vector<std::string_view> first_kernels_;
 };
 
 // The diagnostics of the units that the worker refused.
@@ -52,6 +57,8 @@ struct Plan {
   std::vector<v1::Diagnostic> diagnostics;
   std::vector<v1::KernelFailure> failures;
   uint32_t kernels_translated = 0;
+  // As in TranslateResponse.
+  uint64_t effort = 0;
   // False if nothing that was asked for can be made. There may be output with no units.
   bool has_output = false;
   // In ascending order.

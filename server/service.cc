@@ -1,5 +1,7 @@
 #include "server/service.h"
 
+#include <absl/strings/escaping.h>
+
 #include <algorithm>
 #include <array>
 #include <deque>
@@ -93,14 +95,22 @@ std::deque<grpc::ByteBuffer> ManifestMessages(std::string_view fingerprint,
   return messages;
 }
 
+void Describe(Call& call, const cache::Key& source, const Variant& variant,
+              std::string kernel = {}) {
+  call.Describe({{"source", absl::BytesToHexString(source.view())},
+                 {"target", variant.target},
+                 {"kernel", std::move(kernel)}});
+}
+
 }  // namespace
 
 // `handler` either returns an error, or sees to it that the stream is closed.
 template <typename Message, typename Handler>
-Service::RawReactor* Service::Stream(const grpc::ByteBuffer& bytes, Handler handler) {
-  const auto stream = ReplyStream::Create(activity_);
+Service::RawReactor* Service::Stream(Context& context, std::string_view method, Right needed,
+                                     const grpc::ByteBuffer& bytes, Handler handler) {
+  const auto stream = ReplyStream::Create(desk_, context, method);
   const auto start = [&] {
-    if (absl::Status status = activity_.Admission(); !status.ok()) return status;
+    if (absl::Status status = stream->call().Admit(needed); !status.ok()) return status;
     Message message;
     grpc::ByteBuffer copy = bytes;
     if (!grpc::SerializationTraits<Message>::Deserialize(&copy, &message).ok()) {
@@ -115,96 +125,112 @@ Service::RawReactor* Service::Stream(const grpc::ByteBuffer& bytes, Handler hand
   return stream.get();
 }
 
-grpc::ServerUnaryReactor* Service::AnswerNow(Context& context) {
-  ++activity_.started;
-  ++activity_.ended;
+grpc::ServerUnaryReactor* Service::AnswerNow(Context& context, std::string_view method,
+                                             absl::FunctionRef<void()> fill) {
   grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
-  reactor->Finish(ToGrpc(activity_.Admission()));
+  reactor->Finish(desk_.Serve(context, method, Right::kRead, [&] {
+    fill();
+    return absl::OkStatus();
+  }));
   return reactor;
 }
 
 grpc::ServerUnaryReactor* Service::GetInfo(Context* context, const v1::GetInfoRequest*,
                                            v1::Info* response) {
-  response->set_fingerprint(engine_.fingerprint());
-  for (const Target& target : KnownTargets()) response->add_targets(target.name);
-  return AnswerNow(*context);
+  return AnswerNow(*context, "GetInfo", [&] {
+    response->set_fingerprint(engine_.fingerprint());
+    for (const Target& target : KnownTargets()) response->add_targets(target.name);
+  });
 }
 
 grpc::ServerUnaryReactor* Service::GetStats(Context* context, const v1::GetStatsRequest*,
                                             v1::Stats* response) {
-  *response = engine_.GetStats();
-  return AnswerNow(*context);
+  return AnswerNow(*context, "GetStats", [&] { *response = engine_.GetStats(); });
 }
 
 grpc::ServerReadReactor<v1::Chunk>* Service::Upload(Context* context,
                                                     v1::UploadResponse* response) {
-  return new UploadCall(engine_, activity_, *context, *response);
+  return new UploadCall(engine_, desk_, *context, *response);
 }
 
-Service::RawReactor* Service::GetManifest(Context*, const grpc::ByteBuffer* bytes) {
+Service::RawReactor* Service::GetManifest(Context* context, const grpc::ByteBuffer* bytes) {
   return Stream<v1::GetManifestRequest>(
-      *bytes, [this](const cache::Key& source, const auto&, const auto& stream) {
-        engine_.GetManifest(source, [&engine = engine_, stream](const auto& manifest) {
-          if (!manifest.ok()) return stream->Close(manifest.status());
-          stream->Close({}, ManifestMessages(engine.fingerprint(), manifest->bytes.view()));
-        });
+      *context, "GetManifest", Right::kRead, *bytes,
+      [this](const cache::Key& source, const auto&, const auto& stream) {
+        engine_.GetManifest(
+            source, stream->call().caller(), [&engine = engine_, stream](const auto& manifest) {
+              if (!manifest.ok()) return stream->Close(manifest.status());
+              stream->Close({}, ManifestMessages(engine.fingerprint(), manifest->bytes.view()));
+            });
         return absl::OkStatus();
       });
 }
 
-Service::RawReactor* Service::Translate(Context*, const grpc::ByteBuffer* bytes) {
+Service::RawReactor* Service::Translate(Context* context, const grpc::ByteBuffer* bytes) {
   return Stream<v1::TranslateRequest>(
-      *bytes, [this](const cache::Key& source, const auto& message, const auto& stream) {
+      *context, "Translate", Right::kRead, *bytes,
+      [this](const cache::Key& source, const auto& message, const auto& stream) {
         auto request = CheckRequest(source, message);
         if (!request.ok()) return request.status();
-        engine_.Translate(*std::move(request), [stream](const auto& answer) {
-          if (!answer.ok()) return stream->Close(answer.status());
+        if (const auto answer = engine_.FindAnswer(*request)) {
           stream->Close({}, AnswerMessages(*answer));
-        });
+          return absl::OkStatus();
+        }
+        Describe(stream->call(), source, request->variant,
+                 request->kernels.empty() ? "" : request->kernels[0]);
+        engine_.Translate(*std::move(request), stream->call().caller(),
+                          [stream](const auto& answer) {
+                            if (!answer.ok()) return stream->Close(answer.status());
+                            stream->Close({}, AnswerMessages(*answer));
+                          });
         return absl::OkStatus();
       });
 }
 
-Service::RawReactor* Service::Warm(Context*, const grpc::ByteBuffer* bytes) {
+Service::RawReactor* Service::Warm(Context* context, const grpc::ByteBuffer* bytes) {
   return Stream<v1::WarmRequest>(
-      *bytes, [this](const cache::Key& source, const auto& message, const auto& stream) {
+      *context, "Warm", Right::kCompile, *bytes,
+      [this](const cache::Key& source, const auto& message, const auto& stream) {
         auto warmup = CheckWarmup(source, message);
         if (!warmup.ok()) return warmup.status();
-        engine_.Warm(*std::move(warmup),
+        Describe(stream->call(), source, warmup->variant);
+        engine_.Warm(*std::move(warmup), stream->call().caller(), stream->cancelled(),
                      {.progress = [stream](const auto& update) { stream->Send(Serialize(update)); },
-                      .done = [stream](const auto& status) { stream->Close(status); },
-                      .cancelled = stream->cancelled()});
+                      .done = [stream](const auto& status) { stream->Close(status); }});
         return absl::OkStatus();
       });
 }
 
 grpc::ServerUnaryReactor* Service::Revalidate(Context* context, const v1::TranslateRequest* message,
                                               v1::RevalidateResponse* response) {
-  if (const auto source = cache::Key::FromBytes(message->source_digest())) {
-    if (const auto request = CheckRequest(*source, *message); request.ok()) {
-      engine_.NoteReuse(*request);
+  return AnswerNow(*context, "Revalidate", [&] {
+    if (const auto source = cache::Key::FromBytes(message->source_digest())) {
+      if (const auto request = CheckRequest(*source, *message); request.ok()) {
+        engine_.NoteReuse(*request);
+      }
     }
-  }
-  response->set_fingerprint(engine_.fingerprint());
-  return AnswerNow(*context);
+    response->set_fingerprint(engine_.fingerprint());
+  });
 }
 
-Service::RawReactor* Service::Explain(Context*, const grpc::ByteBuffer* bytes) {
+Service::RawReactor* Service::Explain(Context* context, const grpc::ByteBuffer* bytes) {
   return Stream<v1::TranslateRequest>(
-      *bytes, [this](const cache::Key& source, const auto& message, const auto& stream) {
+      *context, "Explain", Right::kRead, *bytes,
+      [this](const cache::Key& source, const auto& message, const auto& stream) {
         auto request = CheckRequest(source, message);
         if (!request.ok()) return request.status();
-        engine_.Explain(*std::move(request), [stream](const auto& explanations) {
-          if (!explanations.ok()) return stream->Close(explanations.status());
-          stream->Close({}, SerializeEach(*explanations));
-        });
+        engine_.Explain(*std::move(request), stream->call().caller(),
+                        [stream](const auto& explanations) {
+                          if (!explanations.ok()) return stream->Close(explanations.status());
+                          stream->Close({}, SerializeEach(*explanations));
+                        });
         return absl::OkStatus();
       });
 }
 
-Service::RawReactor* Service::ListUsage(Context*, const grpc::ByteBuffer*) {
-  const auto stream = ReplyStream::Create(activity_);
-  if (const absl::Status status = activity_.Admission(); !status.ok()) {
+Service::RawReactor* Service::ListUsage(Context* context, const grpc::ByteBuffer*) {
+  const auto stream = ReplyStream::Create(desk_, *context, "ListUsage");
+  if (const absl::Status status = stream->call().Admit(Right::kCompile); !status.ok()) {
     stream->Close(status);
   } else {
     engine_.ListUsage([stream](const auto& list) { stream->Close({}, SerializeEach(list)); });

@@ -19,7 +19,7 @@ using ServiceBase = v1::Translator::WithCallbackMethod_GetInfo<
 
 class Service final : public ServiceBase {
  public:
-  Service(Engine& engine, Activity& activity) : engine_(engine), activity_(activity) {}
+  Service(Engine& engine, FrontDesk& desk) : engine_(engine), desk_(desk) {}
 
  private:
   using Context = grpc::CallbackServerContext;
@@ -40,11 +40,13 @@ class Service final : public ServiceBase {
   RawReactor* ListUsage(Context* context, const grpc::ByteBuffer* bytes) override;
 
   template <typename Message, typename Handler>
-  RawReactor* Stream(const grpc::ByteBuffer& bytes, Handler handler);
-  grpc::ServerUnaryReactor* AnswerNow(Context& context);
+  RawReactor* Stream(Context& context, std::string_view method, Right needed,
+                     const grpc::ByteBuffer& bytes, Handler handler);
+  grpc::ServerUnaryReactor* AnswerNow(Context& context, std::string_view method,
+                                      absl::FunctionRef<void()> fill);
 
   Engine& engine_;
-  Activity& activity_;
+  FrontDesk& desk_;
 };
 
 }  // namespace ptxd::server

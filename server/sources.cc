@@ -1,13 +1,11 @@
 #include "server/sources.h"
 
 #include <absl/log/check.h>
-#include <absl/strings/str_cat.h>
 #include <zstd.h>
 
 #include <utility>
 
 #include "proto/wire.h"
-#include "server/keep.h"
 #include "server/keys.h"
 
 namespace ptxd::server {
@@ -16,6 +14,8 @@ namespace {
 constexpr absl::Duration kRecentTime = absl::Minutes(1);
 // Enough for the largest source, even if it does not compress.
 constexpr uint64_t kRecentBytes = 2 * kMaxSourceBytes;
+// Smaller frames would compress badly.
+constexpr size_t kLeastFrameBytes = 512 << 10;
 
 }  // namespace
 
@@ -30,22 +30,15 @@ absl::StatusOr<std::string> Source::Unpack() const {
   return absl::DataLossError("the stored source does not decompress");
 }
 
-SourceWriter::SourceWriter() : context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {}
-
-absl::Status SourceWriter::Append(std::string_view text) {
+void SourceWriter::Append(std::string_view text) {
   size_ += text.size();
-  if (size_ > kMaxSourceBytes) {
-    return absl::OutOfRangeError(
-        absl::StrCat("the source is larger than the limit of ", kMaxSourceBytes >> 20, " MiB"));
-  }
   hasher_.Add(text);
-  Compress(text, /*last=*/false);
-  return absl::OkStatus();
+  pending_ += text;
+  if (pending_.size() >= kLeastFrameBytes) Compress();
 }
 
 Source SourceWriter::Finish() && {
-  Compress({}, /*last=*/true);
-  context_.reset();
+  Compress();
   wire::Writer trailer;
   trailer.Put(size_);
   packed_ += std::move(trailer).Finish();
@@ -53,22 +46,19 @@ Source SourceWriter::Finish() && {
   return {.digest = hasher_.Finish(), .packed = cache::Blob(std::move(packed_))};
 }
 
-void SourceWriter::Compress(std::string_view text, bool last) {
-  ZSTD_inBuffer in{text.data(), text.size(), 0};
-  size_t unflushed = 0;
-  do {
-    const size_t start = packed_.size();
-    packed_.resize(start + ZSTD_CStreamOutSize());
-    ZSTD_outBuffer out{packed_.data(), packed_.size(), start};
-    unflushed =
-        ZSTD_compressStream2(context_.get(), &out, &in, last ? ZSTD_e_end : ZSTD_e_continue);
-    CHECK(!ZSTD_isError(unflushed)) << ZSTD_getErrorName(unflushed);
-    packed_.resize(out.pos);
-  } while (in.pos < in.size || (last && unflushed > 0));
+void SourceWriter::Compress() {
+  std::string text;
+  text.swap(pending_);
+  std::string frame(ZSTD_compressBound(text.size()), '\0');
+  const size_t size =
+      ZSTD_compress(frame.data(), frame.size(), text.data(), text.size(), ZSTD_CLEVEL_DEFAULT);
+  CHECK(!ZSTD_isError(size)) << ZSTD_getErrorName(size);
+  packed_.append(frame, 0, size);
 }
 
 void Sources::Add(const Source& source) {
-  const bool stored = Keep(store_, SourceKey(source.digest), source.packed.view());
+  const bool stored =
+      entries_.Keep(SourceKey(source.digest), SourceLabel(source.digest), source.packed);
   const absl::MutexLock lock(mutex_);
   if (Renew(source.digest)) return;
   by_digest_[source.digest] = recent_.insert(recent_.end(), {source, absl::Now(), stored});
@@ -76,11 +66,20 @@ void Sources::Add(const Source& source) {
   while (recent_bytes_ > kRecentBytes) Drop(recent_.begin());
 }
 
-absl::StatusOr<Source> Sources::Find(const cache::Key& digest) {
-  if (auto packed = store_.Get(SourceKey(digest))) return Source{digest, *std::move(packed)};
+void Sources::Find(const cache::Key& digest, bool urgent, const Callback& done) {
+  if (const auto source = FindHere(digest)) return done(*source);
+  entries_.Fetch(SourceKey(digest), SourceLabel(digest), urgent, [=](const auto& packed) {
+    if (packed) return done(Source{digest, *packed});
+    done(absl::NotFoundError("unknown source: upload it and ask again"));
+  });
+}
+
+std::optional<Source> Sources::FindHere(const cache::Key& digest) {
+  if (auto packed = entries_.Get(v1::Label::KIND_SOURCE, SourceKey(digest))) {
+    return Source{digest, *std::move(packed)};
+  }
   const absl::MutexLock lock(mutex_);
-  if (Renew(digest)) return recent_.back().source;
-  return absl::NotFoundError("unknown source: upload it and ask again");
+  return Renew(digest) ? std::optional(recent_.back().source) : std::nullopt;
 }
 
 void Sources::Expire(bool idle) {

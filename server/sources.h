@@ -7,15 +7,15 @@
 #include <absl/time/time.h>
 
 #include <cstdint>
+#include <functional>
 #include <list>
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "cache/key.h"
 #include "cache/store.h"
-
-struct ZSTD_CCtx_s;
+#include "server/entries.h"
 
 namespace ptxd::server {
 
@@ -25,23 +25,23 @@ struct Source {
   absl::StatusOr<std::string> Unpack() const;
 
   cache::Key digest;
-  // A zstd frame, then the text's size as 8 little-endian bytes.
+  // zstd frames, then the text's size as 8 little-endian bytes.
   cache::Blob packed;
 };
 
-// Hashes and compresses a source as it arrives.
+// Hashes and compresses a source as it arrives. Between calls it holds no compressor, as thousands
+// of uploads may be in flight.
 class SourceWriter {
  public:
-  SourceWriter();
-  // OUT_OF_RANGE past kMaxSourceBytes.
-  absl::Status Append(std::string_view text);
+  void Append(std::string_view text);
   Source Finish() &&;
+  size_t held_bytes() const { return pending_.size() + packed_.size(); }
 
  private:
-  void Compress(std::string_view text, bool last);
+  void Compress();
 
   cache::Sha256 hasher_;
-  std::unique_ptr<ZSTD_CCtx_s, size_t (*)(ZSTD_CCtx_s*)> context_;
+  std::string pending_;
   std::string packed_;
   uint64_t size_ = 0;
 };
@@ -50,11 +50,13 @@ class SourceWriter {
 // upload finds it even if the store could not keep it. Safe to call from many threads.
 class Sources {
  public:
-  explicit Sources(cache::Store& store) : store_(store) {}
+  using Callback = std::function<void(const absl::StatusOr<Source>&)>;
+
+  explicit Sources(Entries& entries) : entries_(entries) {}
 
   void Add(const Source& source);
-  // NOT_FOUND if the client must upload it.
-  absl::StatusOr<Source> Find(const cache::Key& digest);
+  // NOT_FOUND if the client must upload it. `done` runs on any thread.
+  void Find(const cache::Key& digest, bool urgent, const Callback& done);
   // Lets go of the uploads that have not been used lately and, if the daemon is idle, of those that
   // the store took.
   void Expire(bool idle);
@@ -66,10 +68,11 @@ class Sources {
     bool stored;
   };
 
+  std::optional<Source> FindHere(const cache::Key& digest);
   bool Renew(const cache::Key& digest);
   void Drop(std::list<Recent>::iterator recent);
 
-  cache::Store& store_;
+  Entries& entries_;
   absl::Mutex mutex_;
   // From older to newer.
   std::list<Recent> recent_;

@@ -16,13 +16,12 @@ namespace {
 
 class Warming : public std::enable_shared_from_this<Warming> {
  public:
-  Warming(Builder& builder, cache::Store& store, Warmup warmup, WarmCallbacks callbacks)
+  Warming(Builder& builder, Warmup warmup, Demand demand, WarmCallbacks callbacks)
       : builder_(builder),
-        store_(store),
         whole_{warmup.source, std::move(warmup.variant)},
         requests_(std::move(warmup.selection)),
         callbacks_(std::move(callbacks)),
-        demand_{callbacks_.priority, callbacks_.cancelled} {}
+        demand_(std::move(demand)) {}
 
   void Start() {
     builder_.Analyze(whole_.source, demand_, [self = shared_from_this()](const auto& product) {
@@ -43,13 +42,12 @@ class Warming : public std::enable_shared_from_this<Warming> {
     for (const auto& [unit, kernels] : kernels_of_) units.push_back(unit);
 
     const auto self = shared_from_this();
-    builder_.Compile(
-        module_, whole_.variant, units, demand_,
-        [self](uint32_t unit, bool fresh, const Units& so_far) {
-          self->OnUnit(unit, fresh, so_far);
-        },
-        [self](const absl::Status& status, const Units& all) { self->OnCompiled(status, all); });
-    Announce();
+    builder_.Compile(module_, whole_.variant, units, demand_,
+                     {.on_queued = [self] { self->Announce(); },
+                      .on_unit = [self](uint32_t unit, bool fresh,
+                                        const Units& so_far) { self->OnUnit(unit, fresh, so_far); },
+                      .done = [self](const absl::Status& status,
+                                     const Units& all) { self->OnCompiled(status, all); }});
   }
 
   std::vector<Request> AllRequests() const {
@@ -140,14 +138,14 @@ class Warming : public std::enable_shared_from_this<Warming> {
       callbacks_.progress(progress);
     }
     for (const Request& request : *requests_) {
-      if (callbacks_.priority == Priority::kSpare && request.linkage == whole_.linkage) continue;
+      if (demand_.priority == Priority::kSpare && request.linkage == whole_.linkage) continue;
       Link(request, units);
     }
     OnLinked(absl::OkStatus());
   }
 
   void Link(const Request& request, const Units& units) {
-    if (store_.Touch(builder_.keys().Response(request))) return;
+    if (builder_.TouchResponse(request)) return;
     {
       const absl::MutexLock lock(mutex_);
       ++pending_;
@@ -167,7 +165,6 @@ class Warming : public std::enable_shared_from_this<Warming> {
   }
 
   Builder& builder_;
-  cache::Store& store_;
   const Request whole_;
   std::optional<std::vector<Request>> requests_;
   const WarmCallbacks callbacks_;
@@ -188,9 +185,8 @@ class Warming : public std::enable_shared_from_this<Warming> {
 
 }  // namespace
 
-void StartWarming(Builder& builder, cache::Store& store, Warmup warmup,
-                  const WarmCallbacks& callbacks) {
-  std::make_shared<Warming>(builder, store, std::move(warmup), callbacks)->Start();
+void StartWarming(Builder& builder, Warmup warmup, Demand demand, const WarmCallbacks& callbacks) {
+  std::make_shared<Warming>(builder, std::move(warmup), std::move(demand), callbacks)->Start();
 }
 
 }  // namespace ptxd::server

@@ -5,7 +5,6 @@
 
 #include <functional>
 #include <optional>
-#include <stop_token>
 #include <vector>
 
 #include "cache/store.h"
@@ -28,15 +27,11 @@ struct WarmCallbacks {
   // in the queue.
   std::function<void(const v1::WarmProgress&)> progress;
   std::function<void(const absl::Status&)> done;
-  // Once this is stopped, the work that has not begun and that nobody else waits for is dropped.
-  std::stop_token cancelled;
-  // kSpare leaves out the link of the whole module, which no running program asks for.
-  Priority priority = Priority::kBackground;
 };
 
 // Compiles the units and then links them, all in the background. If a worker fails, the other units
-// are still compiled.
-void StartWarming(Builder& builder, cache::Store& store, Warmup warmup,
-                  const WarmCallbacks& callbacks);
+// are still compiled. kSpare leaves out the link of the whole module, which no running program asks
+// for.
+void StartWarming(Builder& builder, Warmup warmup, Demand demand, const WarmCallbacks& callbacks);
 
 }  // namespace ptxd::server

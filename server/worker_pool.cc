@@ -1,6 +1,8 @@
 #include "server/worker_pool.h"
 
+#include <absl/strings/str_cat.h>
 #include <absl/synchronization/notification.h>
+#include <absl/time/clock.h>
 
 #include <algorithm>
 #include <utility>
@@ -8,13 +10,14 @@
 namespace ptxd::server {
 namespace {
 
+constexpr size_t kMaxTasks = 1 << 20;
+
 absl::Status ShuttingDown() { return absl::UnavailableError("the daemon is shutting down"); }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<WorkerPool>> WorkerPool::Start(WorkerOptions options, int workers,
-                                                              absl::Duration idle_time) {
-  std::unique_ptr<WorkerPool> pool(new WorkerPool(std::move(options), workers, idle_time));
+absl::StatusOr<std::unique_ptr<WorkerPool>> WorkerPool::Start(Options options, Monitor& monitor) {
+  std::unique_ptr<WorkerPool> pool(new WorkerPool(std::move(options), monitor));
   absl::Status status;
   absl::Notification started;
   const auto start = [&](Worker& worker) {
@@ -27,8 +30,13 @@ absl::StatusOr<std::unique_ptr<WorkerPool>> WorkerPool::Start(WorkerOptions opti
   return pool;
 }
 
-WorkerPool::WorkerPool(WorkerOptions options, int workers, absl::Duration idle_time)
-    : shared_{.options = std::move(options)}, idle_time_(idle_time), slots_(workers) {
+WorkerPool::WorkerPool(Options options, Monitor& monitor)
+    : shared_{.options = std::move(options.worker)},
+      idle_time_(options.idle_time),
+      monitor_(monitor),
+      requests_(options.max_queue, absl::StrCat("the limit of ", options.max_queue,
+                                                " requests in the queue (ptxd --max-queue)")),
+      slots_(options.workers) {
   for (Slot& slot : slots_) slot.thread = std::thread([this, &slot] { Serve(slot); });
 }
 
@@ -36,36 +44,67 @@ WorkerPool::~WorkerPool() { Stop(); }
 
 void WorkerPool::Submit(Task task, ProductCallback done) {
   std::unique_lock lock(mutex_);
-  if (shared_.stopping) {
+  if (const absl::Status status = Admit(task); !status.ok()) {
     lock.unlock();
-    return done(ShuttingDown());
+    return done(status);
   }
+  const cache::Key key = task.key;
+  const Priority priority = task.demand.priority;
   // Warming keeps its order, which may be that of use.
-  const size_t most = task.demand.priority == Priority::kBackground ? 1 : SIZE_MAX;
-  const Rank rank{task.demand.priority, std::min(task.compiles, most), ++arrivals_};
-  Waiter waiter{std::move(done), task.demand.withdrawn};
-  std::unique_ptr<Flight>& flight = flights_[task.key];
+  const size_t most = priority == Priority::kBackground ? 1 : SIZE_MAX;
+  Waiter waiter{
+      std::move(done),
+      task.demand,
+      {task.demand.caller().client, {priority, std::min(task.compiles, most), ++arrivals_}}};
+  std::unique_ptr<Flight>& flight = flights_[key];
   if (!flight) {
-    flight = std::make_unique<Flight>(Flight{.task = std::move(task), .rank = rank});
-    queue_[rank] = flight.get();
-  } else if (rank < flight->rank && queue_.erase(flight->rank) > 0) {
-    flight->rank = rank;
-    queue_[rank] = flight.get();
+    flight = std::make_unique<Flight>(std::move(task), absl::Now(), priority);
+  } else if (!flight->payer) {
+    --queued_[static_cast<size_t>(flight->priority)];
+  }
+  if (!flight->payer) {
+    flight->priority = std::min(flight->priority, priority);
+    ++queued_[static_cast<size_t>(flight->priority)];
+    queue_.Push(waiter.place, key);
   }
   flight->waiters.push_back(std::move(waiter));
   Dispatch();
 }
 
+absl::Status WorkerPool::Admit(const Task& task) {
+  if (shared_.stopping) return ShuttingDown();
+  Ticket& ticket = *task.demand.ticket;
+  // Joining one task adds no work, so any number can wait for the same thing.
+  if (!ticket.lease && (task.compiles > 1 || !flights_.contains(task.key))) {
+    ticket.lease.emplace(requests_, ticket.caller.client);
+    ticket.admission = flights_.size() < kMaxTasks
+                           ? ticket.lease->Take(1)
+                           : Overloaded("the limit of 1,048,576 jobs in the queue");
+  }
+  return ticket.admission;
+}
+
 void WorkerPool::Stop() {
   std::unique_lock lock(mutex_);
   if (shared_.stopping.exchange(true)) return;
-  const auto waiting = std::exchange(queue_, {});
   lock.unlock();
   for (Slot& slot : slots_) slot.wake.notify_one();
   for (Slot& slot : slots_) slot.thread.join();
-  for (const auto& [rank, flight] : waiting) {
+  lock.lock();
+  const auto waiting = std::exchange(flights_, {});
+  lock.unlock();
+  for (const auto& [key, flight] : waiting) {
     for (const Waiter& waiter : flight->waiters) waiter.done(ShuttingDown());
   }
+}
+
+WorkerPool::Stats WorkerPool::GetStats() const {
+  const std::lock_guard lock(mutex_);
+  return {.queued = queued_,
+          .requests = requests_.used(),
+          .workers = slots_.size(),
+          .busy = slots_.size() - std::ranges::count(slots_, nullptr, &Slot::flight),
+          .deaths = shared_.deaths};
 }
 
 bool WorkerPool::IsIdle() const {
@@ -90,12 +129,17 @@ void WorkerPool::Serve(Slot& slot) {
 
     const Task& task = slot.flight->task;
     absl::StatusOr<Product> product = absl::CancelledError();
-    if (!std::ranges::all_of(slot.flight->waiters, &std::stop_token::stop_requested,
-                             &Waiter::withdrawn)) {
+    const absl::Time start = absl::Now();
+    const auto has_withdrawn = [](const Waiter& it) {
+      return it.demand.withdrawn.stop_requested();
+    };
+    if (!std::ranges::all_of(slot.flight->waiters, has_withdrawn)) {
+      monitor_.NoteWait(start - slot.flight->since);
       lock.unlock();
       product = task.run(worker);
       lock.lock();
     }
+    queue_.NoteEnd(*slot.flight->payer, absl::Now() - start);
 
     std::unique_ptr<Flight> landed = std::move(flights_.extract(task.key).mapped());
     slot.flight = nullptr;
@@ -111,8 +155,11 @@ void WorkerPool::Serve(Slot& slot) {
 }
 
 void WorkerPool::Dispatch() {
-  while (!queue_.empty()) {
-    Flight* const flight = queue_.begin()->second;
+  while (const auto idle = std::ranges::count(slots_, nullptr, &Slot::flight)) {
+    const std::optional<FairQueue::Front> front = queue_.Peek();
+    if (!front || shared_.stopping) return;
+    Flight* const flight = flights_.at(front->job).get();
+    if (flight->priority == Priority::kSpare && slots_.size() > 1 && idle == 1) return;
     const auto merit = [&](const Slot& slot) {
       return std::pair(slot.source && slot.source == flight->task.source, slot.running);
     };
@@ -120,12 +167,10 @@ void WorkerPool::Dispatch() {
     for (Slot& slot : slots_) {
       if (slot.flight == nullptr && (best == nullptr || merit(slot) > merit(*best))) best = &slot;
     }
-    if (best == nullptr) return;
-    if (std::get<Priority>(flight->rank) == Priority::kSpare && slots_.size() > 1 &&
-        std::ranges::count(slots_, nullptr, &Slot::flight) == 1) {
-      return;
-    }
-    queue_.erase(queue_.begin());
+    flight->payer = front->place.client;
+    queue_.NoteStart(*flight->payer);
+    for (const Waiter& waiter : flight->waiters) queue_.Erase(waiter.place);
+    --queued_[static_cast<size_t>(flight->priority)];
     best->flight = flight;
     best->wake.notify_one();
   }

@@ -23,6 +23,7 @@ _PKG_CONFIG = {
 _LIBRARIES = {
     "aws": ["-laws-cpp-sdk-s3", "-laws-cpp-sdk-core", "-laws-crt-cpp"],
     "comgr": ["-lamd_comgr"],
+    "curl": ["-lcurl"],
     "grpc_reflection": ["-Wl,--push-state,--no-as-needed,-lgrpc++_reflection,--pop-state"],
     "gtest": ["-lgmock", "-lgtest"],
     "gtest_main": ["-lgtest_main", "-lgmock", "-lgtest"],

@@ -98,12 +98,14 @@ Result<std::string> ReachPrivateDaemon(const std::string& program, const std::st
     }
     if (started) return StartFailure(folder, "exited as it started");
     // A socket's path holds 107 bytes, and the folder's may be longer.
-    const Command command{.arguments = {program, "--listen", "unix:/proc/self/cwd/ptxd.sock",
-                                        "--data-dir", folder + "/data", "--worker-nice", "0",
-                                        "--idle-exit", std::to_string(kIdleSeconds)},
-                          .directory = folder,
-                          .output = folder + "/log",
-                          .descriptor = lock.get()};
+    const Command command{
+        .arguments = {program, "--listen", "unix:/proc/self/cwd/ptxd.sock", "--data-dir",
+                      folder + "/data", "--worker-nice", "0", "--idle-exit",
+                      std::to_string(kIdleSeconds), "--log-level", "warning", "--log-format",
+                      "text", "--allow-restore", "--no-environment"},
+        .directory = folder,
+        .output = folder + "/log",
+        .descriptor = lock.get()};
     if (std::optional<Error> error = SpawnDetached(command)) return *error;
     started = true;
   }

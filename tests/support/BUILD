@@ -21,5 +21,25 @@ cc_library(
     srcs = ["rpc.cc"],
     hdrs = ["rpc.h"],
     features = ["pch_grpc"],
-    deps = ["//proto:ptxd_grpc"],
+    deps = [
+        ":process",
+        "//proto:ptxd_grpc",
+    ],
+)
+
+cc_library(
+    name = "certificates",
+    srcs = ["certificates.cc"],
+    hdrs = ["certificates.h"],
+    deps = [
+        ":process",
+        "@conda//:openssl",
+    ],
+)
+
+cc_library(
+    name = "http",
+    srcs = ["http.cc"],
+    hdrs = ["http.h"],
+    deps = ["@conda//:curl"],
 )

@@ -7,7 +7,9 @@
 
 namespace ptxd::test {
 
-Daemon::Daemon(std::vector<std::string> flags, std::string program) : command_(std::move(flags)) {
+Daemon::Daemon(std::vector<std::string> flags, std::string program, Environment environment)
+    : command_(std::move(flags)), environment_(std::move(environment)) {
+  environment_["TMPDIR"] = temp_dir();
   if (std::ranges::count(command_, "--listen") == 0) {
     command_.insert(command_.end(), {"--listen", "unix:" + folder_ / "socket"});
   }
@@ -23,11 +25,13 @@ Outcome Daemon::Stop(int signal) {
 
 void Daemon::Start() {
   constexpr std::string_view kReady = "ptxd: listening on ";
-  process_.emplace(command_, Environment{{"TMPDIR", temp_dir()}});
+  process_.emplace(command_, environment_);
   std::string line;
   Eventually([&] { return (line = process_->out()).ends_with('\n') || !process_->IsRunning(); });
   if (!line.starts_with(kReady)) throw std::runtime_error("ptxd did not start: " + process_->err());
-  address_ = line.substr(kReady.size(), line.size() - kReady.size() - 1);
+  address_ = line.substr(kReady.size(), line.find('\n') - kReady.size());
+  const size_t page = line.find("http://");
+  http_ = page == std::string::npos ? "" : line.substr(page, line.rfind('/') - page);
 }
 
 Environment Daemon::client_environment() const {

@@ -14,7 +14,8 @@ class Daemon {
  public:
   // Starts `program` with an empty cache, and waits until it listens: on a Unix socket, unless
   // `flags` has --listen. The default program needs //:tree_files as data.
-  explicit Daemon(std::vector<std::string> flags = {}, std::string program = TreePath("bin/ptxd"));
+  explicit Daemon(std::vector<std::string> flags = {}, std::string program = TreePath("bin/ptxd"),
+                  Environment environment = {});
 
   // Signals it and waits for it to exit.
   Outcome Stop(int signal = SIGTERM);
@@ -23,6 +24,8 @@ class Daemon {
 
   // As --server takes it.
   const std::string& address() const { return address_; }
+  // "http://HOST:PORT", if `flags` has --http.
+  const std::string& http() const { return http_; }
   std::string data_dir() const { return folder_ / "data"; }
   // Its TMPDIR.
   std::string temp_dir() const { return folder_ / "tmp"; }
@@ -33,7 +36,9 @@ class Daemon {
  private:
   TempDir folder_;
   std::vector<std::string> command_;
+  Environment environment_;
   std::string address_;
+  std::string http_;
   std::optional<Process> process_;
 };
 

@@ -6,10 +6,31 @@
 #include <random>
 #include <stdexcept>
 
+#include "tests/support/process.h"
+
 namespace ptxd::test {
 namespace {
 
 constexpr size_t kChunkBytes = size_t{1} << 20;
+
+namespace hooks = grpc::experimental;
+
+// gRPC's own token credentials refuse a channel without TLS.
+struct Bearer : hooks::ClientInterceptorFactoryInterface, hooks::Interceptor {
+  explicit Bearer(std::string token) : token(std::move(token)) {}
+  hooks::Interceptor* CreateClientInterceptor(hooks::ClientRpcInfo*) override {
+    return new Bearer(token);
+  }
+  void Intercept(hooks::InterceptorBatchMethods* batch) override {
+    if (batch->QueryInterceptionHookPoint(
+            hooks::InterceptionHookPoints::PRE_SEND_INITIAL_METADATA)) {
+      batch->GetSendInitialMetadata()->emplace("authorization", "Bearer " + token);
+    }
+    batch->Proceed();
+  }
+
+  std::string token;
+};
 
 void Require(const grpc::Status& status) {
   if (!status.ok()) throw std::runtime_error(status.error_message());
@@ -32,11 +53,19 @@ v1::TranslateRequest MakeRequest(std::string_view digest, std::string_view targe
   return request;
 }
 
-Rpc::Rpc(const std::string& address) {
+Rpc::Rpc(const std::string& address, const RpcOptions& options) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  channel_ = grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  const auto read = [](const std::string& path) { return path.empty() ? "" : ReadFile(path); };
+  const auto credentials =
+      options.ca.empty()
+          ? grpc::InsecureChannelCredentials()
+          : grpc::SslCredentials({read(options.ca), read(options.key), read(options.cert)});
+  std::vector<std::unique_ptr<hooks::ClientInterceptorFactoryInterface>> interceptors;
+  if (!options.token.empty()) interceptors.push_back(std::make_unique<Bearer>(options.token));
+  channel_ = hooks::CreateCustomChannelWithInterceptors(address, credentials, arguments,
+                                                        std::move(interceptors));
   stub_ = v1::Translator::NewStub(channel_);
 }
 

@@ -26,10 +26,18 @@ struct Reply {
 v1::TranslateRequest MakeRequest(std::string_view digest, std::string_view target = "gfx90a",
                                  const std::vector<std::string>& kernels = {});
 
+// Paths of PEM files, and a token. With no `ca` there is no TLS.
+struct RpcOptions {
+  std::string ca;
+  std::string cert;
+  std::string key;
+  std::string token;
+};
+
 // Has a connection of its own. Safe to call from many threads.
 class Rpc {
  public:
-  explicit Rpc(const std::string& address);
+  explicit Rpc(const std::string& address, const RpcOptions& options = {});
 
   // Gives the digest. Throws if it fails.
   std::string Upload(std::string_view source);

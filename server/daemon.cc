@@ -1,0 +1,238 @@
+#include "server/daemon.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/time/clock.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <malloc.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <iostream>
+#include <memory>
+#include <tuple>
+
+#include "cache/rocks_store.h"
+#include "server/engine.h"
+#include "server/http.h"
+#include "server/scratch.h"
+#include "server/service.h"
+
+namespace ptxd::server {
+namespace {
+
+constexpr int kMaxRequestBytes = 64 << 20;
+constexpr int kMaxCallsOfAConnection = 4096;
+constexpr absl::Duration kReloadInterval = absl::Milliseconds(500);
+constexpr absl::Duration kTick = absl::Milliseconds(100);
+constexpr absl::Duration kTrimDelay = absl::Seconds(1);
+// For connections to close once no call is left.
+constexpr absl::Duration kCloseTime = absl::Milliseconds(500);
+// A private daemon may be started just as the last one exits.
+constexpr absl::Duration kHandOverTime = absl::Seconds(5);
+
+sigset_t StopSignals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  return signals;
+}
+
+// False if the time passed with no signal.
+bool WaitForStopSignal(absl::Duration time) {
+  const sigset_t signals = StopSignals();
+  const timespec timeout = absl::ToTimespec(time);
+  return sigtimedwait(&signals, nullptr, &timeout) > 0;
+}
+
+absl::StatusOr<std::unique_ptr<cache::Store>> OpenStore(const Options& options) {
+  const uint64_t size = options.max_cache_size;
+  const uint64_t journal_size =
+      options.s3.bucket.empty() ? 0 : cache::SharedWriter::DiskShare(size);
+  const uint64_t store_size =
+      std::max(cache::kSmallestStore, size - UsageLog::DiskShare(size) - journal_size);
+  const absl::Time deadline = absl::Now() + kHandOverTime;
+  while (true) {
+    auto store = cache::OpenRocksStore(options.data_dir, store_size);
+    if (!absl::IsUnavailable(store.status()) || !options.is_on_demand() || absl::Now() > deadline ||
+        !options.listen.CheckFree().ok() || WaitForStopSignal(kTick)) {
+      return store;
+    }
+  }
+}
+
+// Differs once the file has been replaced, changed, moved or removed.
+std::tuple<ino_t, time_t, long> Identity(const std::filesystem::path& file) {
+  struct stat info = {};
+  stat(file.c_str(), &info);
+  return {info.st_ino, info.st_mtim.tv_sec, info.st_mtim.tv_nsec};
+}
+
+// After an upgrade or a move, a daemon that clients start could start no worker, while they would
+// keep it alive.
+std::function<bool()> SupersessionCheck(const Options& options) {
+  if (!options.is_on_demand()) return nullptr;
+  return [worker = options.worker.program, first = Identity(options.worker.program)] {
+    return Identity(worker) != first;
+  };
+}
+
+void Configure(grpc::ServerBuilder& builder, const Options& options) {
+  // By default gRPC shares a port that is in use.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // Clients ping during a call, to tell a long compile from a daemon that hangs.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 1000);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  // Cancelling a call does not free what is on its way to a client that has frozen or vanished.
+  const auto patience = static_cast<int>(absl::ToInt64Milliseconds(
+      std::clamp(options.calls.stall_timeout, absl::Seconds(1), absl::Hours(2))));
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, patience);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, patience);
+  builder.AddChannelArgument("grpc.http2.ping_timeout_ms", patience);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsOfAConnection);
+  builder.SetMaxReceiveMessageSize(kMaxRequestBytes);
+}
+
+// The main thread's work while the daemon serves.
+struct Keeper {
+  // False on a signal.
+  bool Tick(absl::Duration time = kTick) {
+    desk.CancelStalled();
+    if (absl::Now() >= next_reload) {
+      for (WatchedFiles* it : files) it->Poll();
+      next_reload = absl::Now() + kReloadInterval;
+    }
+    return !WaitForStopSignal(time);
+  }
+
+  // Returns on a signal, or when the daemon is superseded or has been idle for long enough.
+  void WaitForEnd(const WorkerPool& pool, Engine& engine) {
+    absl::Time last_busy = absl::Now();
+    absl::Time next_trim = last_busy + kTrimDelay;
+    uint64_t seen = 0;
+    while (Tick() && !desk.is_draining()) {
+      const absl::Time now = absl::Now();
+      const uint64_t started = desk.started();
+      if (std::exchange(seen, started) != started || desk.active() > 0 || !pool.IsIdle()) {
+        last_busy = now;
+        next_trim = now + kTrimDelay;
+      }
+      if (now - last_busy >= options.idle_exit) return;
+      engine.ReleaseUnused(/*idle=*/now - last_busy >= kTrimDelay);
+      if (now >= next_trim) {
+        malloc_trim(0);
+        next_trim = now + absl::Minutes(1);
+      }
+    }
+  }
+
+  // Lets a proxy notice, then refuses new calls and waits for the others. A second signal cuts that
+  // short. gRPC's own Shutdown would also wait for health watches, which never end.
+  void Drain(grpc::Server& server) {
+    Log(LogLevel::kInfo, "draining");
+    server.GetHealthCheckService()->Shutdown();
+    bool patient = true;
+    for (const absl::Time end = absl::Now() + options.drain_delay; patient && absl::Now() < end;) {
+      patient = Tick();
+    }
+    desk.StartDraining();
+    const absl::Time deadline = absl::Now() + options.drain_timeout;
+    while (patient && desk.active() > 0 && absl::Now() < deadline) patient = Tick(kTick / 10);
+    server.Shutdown(absl::ToChronoTime(absl::Now() + kCloseTime));
+  }
+
+  const Options& options;
+  FrontDesk& desk;
+  std::vector<WatchedFiles*> files;
+  absl::Time next_reload;
+};
+
+void Announce(const Options& options, int port, const Http& http, const std::string& fingerprint) {
+  const std::string address = options.listen.ToString(port);
+  std::string lines = "ptxd: listening on " + address + '\n';
+  if (options.http)
+    lines += "ptxd: status page on http://" + options.http->ToString(http.port()) + "/\n";
+  std::cout << lines << std::flush;
+  Log(LogLevel::kInfo, "ready",
+      {{"address", address}, {"fingerprint", fingerprint}, {"bucket", options.s3.bucket}});
+  if (!options.auth.tokens.empty() && options.tls.certificate.empty() &&
+      !options.listen.IsLocal()) {
+    Log(LogLevel::kWarning, "tokens cross the network in the clear, as there is no --tls-cert");
+  }
+}
+
+}  // namespace
+
+void BlockStopSignals() {
+  const sigset_t signals = StopSignals();
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+}
+
+absl::Status RunDaemon(Options options) {
+  const auto objects = options.s3.bucket.empty() ? nullptr : cache::OpenS3Store(options.s3);
+  if (!objects.ok()) return objects.status();
+  Tls tls(options.tls);
+  Auth auth(options.auth);
+  Http http(/*page_is_public=*/options.insecure);
+  absl::Status status = tls.files().Load();
+  status.Update(auth.files().Load());
+  // Before the store, which may take long to open.
+  if (status.ok() && options.http) status = http.Listen(*options.http);
+  if (!status.ok()) return status;
+
+  const auto store = OpenStore(options);
+  if (!store.ok()) return store.status();
+  const auto scratch = Scratch::Create(options.data_dir);
+  if (!scratch.ok()) return scratch.status();
+  options.worker.scratch = (*scratch)->path();
+  Monitor monitor;
+  const auto pool = WorkerPool::Start(
+      {options.worker, options.workers, options.worker_idle, options.max_queue}, monitor);
+  if (!pool.ok()) return pool.status();
+  const std::string& fingerprint = (*pool)->fingerprint();
+  Entries entries(**store, fingerprint, monitor);
+  if (*objects) {
+    entries.Share(**objects, options.data_dir,
+                  cache::SharedWriter::DiskShare(options.max_cache_size));
+  }
+  UsageLog usage(options.data_dir, UsageLog::DiskShare(options.max_cache_size), fingerprint);
+  FrontDesk desk(auth, monitor, options.calls, SupersessionCheck(options));
+  Engine engine(entries, **pool, usage, monitor);
+  Service service(engine, desk);
+
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  grpc::ServerBuilder builder;
+  int port = 0;
+  builder.AddListeningPort(options.listen.ForGrpc(), tls.Credentials(options.auth.tokens.empty()),
+                           &port);
+  Configure(builder, options);
+  builder.RegisterService(&service);
+  if (status = options.listen.CheckFree(); !status.ok()) return status;
+  const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
+  if (!server) return absl::UnavailableError("cannot listen on " + options.listen.ForGrpc());
+  server->GetHealthCheckService()->SetServingStatus(v1::Translator::service_full_name(), true);
+
+  std::atomic<bool> is_ready = true;
+  http.Show([&] {
+    Snapshot snapshot = engine.TakeSnapshot();
+    snapshot.max_cache_size = options.max_cache_size;
+    snapshot.active_calls = desk.active();
+    snapshot.is_ready = is_ready;
+    return snapshot;
+  });
+  const absl::Cleanup hider = [&] { http.Show(nullptr); };
+  Announce(options, port, http, fingerprint);
+
+  Keeper keeper{options, desk, {&tls.files(), &auth.files()}};
+  keeper.WaitForEnd(**pool, engine);
+  is_ready = false;
+  keeper.Drain(*server);
+  return absl::OkStatus();
+}
+
+}  // namespace ptxd::server
