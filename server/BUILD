@@ -117,9 +117,11 @@ cc_binary(
 cc_test(
     name = "server_test",
     srcs = glob(["*_test.cc"]),
+    shard_count = 2,
     deps = [
         ":engine",
         "//cache:rocks_store",
+        "//server/testing:fake_s3",
         "//server/testing:fixture",
         "//tests/support:certificates",
         "//tests/support:http",

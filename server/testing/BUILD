@@ -42,3 +42,14 @@ cc_library(
     hdrs = ["old_kernel.h"],
     deps = ["@conda//:seccomp"],
 )
+
+cc_library(
+    name = "fake_s3",
+    srcs = ["fake_s3.cc"],
+    hdrs = ["fake_s3.h"],
+    deps = [
+        "//tests/support:process",
+        "@conda//:absl",
+        "@conda//:microhttpd",
+    ],
+)

@@ -3,6 +3,7 @@
 // A line is `kernel NAME WORD...`, `variable NAME WORD...`, `module NAME WORD...` (acted on when
 // the source is analyzed) or `syntax-error`. Other lines are comments. The words:
 //   bad, refuse        the kernel has a diagnostic in the manifest, or its unit is refused
+//   cause=WORD         the cause of that diagnostic
 //   imports, resident  it uses every variable, or is in the resident unit
 //   size=N, weight=N   N bytes of noise after its object; its weight
 //   crash, hang, spin, hog, error, garble
@@ -47,6 +48,7 @@ struct Line {
     v1::Diagnostic diagnostic;
     diagnostic.set_line(number);
     diagnostic.set_message(message);
+    if (Has("cause")) diagnostic.set_cause(words.at("cause"));
     return diagnostic;
   }
 

@@ -76,6 +76,15 @@ cc_test(
 )
 
 cc_test(
+    name = "credentials_test",
+    srcs = ["credentials_test.cc"],
+    deps = [
+        ":fixtures",
+        "//tests/support:certificates",
+    ],
+)
+
+cc_test(
     name = "outage_test",
     srcs = ["outage_test.cc"],
     deps = [":fixtures"],

@@ -55,6 +55,7 @@ class ProtocolTest : public testing::Test, v1::Translator::Service {
   std::atomic<int> uploads_ = 0;
   std::atomic<int> answers_ = 0;
   bool forgetful_ = false;
+  std::function<grpc::Status(grpc::ServerContext&)> admit_ = [](auto&) { return grpc::Status::OK; };
   std::function<grpc::Status(Output&)> answer_ = [this](Output& out) { return Echo(out); };
 
  private:
@@ -62,8 +63,9 @@ class ProtocolTest : public testing::Test, v1::Translator::Service {
     return grpc::Status::OK;
   }
 
-  grpc::Status Upload(grpc::ServerContext*, grpc::ServerReader<v1::Chunk>* in,
+  grpc::Status Upload(grpc::ServerContext* context, grpc::ServerReader<v1::Chunk>* in,
                       v1::UploadResponse* response) override {
+    if (grpc::Status status = admit_(*context); !status.ok()) return status;
     ++uploads_;
     source_.clear();
     for (v1::Chunk chunk; in->Read(&chunk);) source_ += chunk.data();
@@ -71,8 +73,9 @@ class ProtocolTest : public testing::Test, v1::Translator::Service {
     return grpc::Status::OK;
   }
 
-  grpc::Status Translate(grpc::ServerContext*, const v1::TranslateRequest* request,
+  grpc::Status Translate(grpc::ServerContext* context, const v1::TranslateRequest* request,
                          Output* out) override {
+    if (grpc::Status status = admit_(*context); !status.ok()) return status;
     if (forgetful_ || request->source_digest() != client::Sha256(source_)) {
       return {grpc::NOT_FOUND, "unknown source"};
     }
@@ -101,6 +104,51 @@ TEST_F(ProtocolTest, ALargeSourceGoesUpOnceAndALargeOutputComesBack) {
     EXPECT_TRUE(result.bytes() == text);
     EXPECT_EQ(uploads_, 1);
   }
+}
+
+TEST_F(ProtocolTest, EveryCallForASourceNamesItForTheProxy) {
+  std::vector<std::string> headers;
+  admit_ = [&](grpc::ServerContext& context) {
+    for (const auto& [name, value] : context.client_metadata()) {
+      if (name == "ptxd-source") headers.emplace_back(value.data(), value.size());
+    }
+    return grpc::Status::OK;
+  };
+  ASSERT_EQ(test::Translate(Load("abc"), kAsText).status, PTXD_OK);
+  EXPECT_EQ(headers, std::vector<std::string>(
+                         3, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"));
+}
+
+TEST_F(ProtocolTest, AnOverloadedDaemonIsAskedAgainNoSoonerThanItSays) {
+  using Clock = std::chrono::steady_clock;
+  int calls = 0;
+  Clock::time_point not_before;
+  admit_ = [&](grpc::ServerContext& context) {
+    EXPECT_GE(Clock::now(), not_before);
+    // The first upload and many requests after it.
+    if (++calls != 2 && (calls < 5 || calls > 14)) return grpc::Status::OK;
+    not_before = Clock::now() + std::chrono::milliseconds(30);
+    context.AddTrailingMetadata("grpc-retry-pushback-ms", "30");
+    return grpc::Status(grpc::RESOURCE_EXHAUSTED, "busy");
+  };
+  EXPECT_EQ(test::Translate(Load("text"), kAsText).status, PTXD_OK);
+  EXPECT_EQ(calls, 15);
+}
+
+TEST_F(ProtocolTest, OverloadEndsAtTheTimeoutAndAWorkersLimitAtOnce) {
+  admit_ = [&](grpc::ServerContext& context) {
+    context.AddTrailingMetadata("grpc-retry-pushback-ms", "200");
+    return grpc::Status(grpc::RESOURCE_EXHAUSTED, "busy");
+  };
+  const ModulePtr module = MakeModule(
+      MakeClient(address_, cache_, {{"PTXD_TIMEOUT", "1"}, {"PTXD_FALLBACK", "off"}}), "text");
+  EXPECT_THAT(test::Translate(module, kAsText).error,
+              HasSubstr("overloaded for longer than PTXD_TIMEOUT"));
+
+  int calls = 0;
+  admit_ = [&](auto&) { return grpc::Status(grpc::RESOURCE_EXHAUSTED, std::to_string(++calls)); };
+  EXPECT_EQ(test::Translate(module, kAsText).status, PTXD_ERROR_INTERNAL);
+  EXPECT_EQ(calls, 1);
 }
 
 TEST_F(ProtocolTest, ASlowCallHoldsUpNoOther) {
