@@ -113,6 +113,12 @@ double Process::ResidentMegabytes() const {
   return resident_pages * getpagesize() / 1e6;
 }
 
+double Process::PeakMegabytes() const {
+  constexpr std::string_view kField = "VmHWM:";
+  const std::string status = ReadFile("/proc/" + std::to_string(pid_) + "/status");
+  return std::stod(status.substr(status.find(kField) + kField.size())) * 1024 / 1e6;
+}
+
 void Process::Signal(int signal) {
   if (!status_) kill(pid_, signal);
 }

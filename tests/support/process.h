@@ -61,6 +61,8 @@ class Process {
   pid_t pid() const { return pid_; }
   bool IsRunning();
   double ResidentMegabytes() const;
+  // The most that it has had resident.
+  double PeakMegabytes() const;
   void Signal(int signal);
   Outcome Wait();
   // What it has written so far.

@@ -1,4 +1,4 @@
-// hit VALKEY_SERVER [wire|compiling|entries...]: the tables of "Hits" in docs/performance.md.
+// hit VALKEY_SERVER [wire|compiling|entries|tls...]: the tables of "Hits" in docs/performance.md.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -13,6 +13,7 @@
 #include "tests/bench/hit/load.h"
 #include "tests/bench/hit/servers.h"
 #include "tests/bench/hit/valkey.h"
+#include "tests/support/certificates.h"
 #include "tests/support/rpc.h"
 
 namespace ptxd::test {
@@ -126,25 +127,50 @@ void ManyEntries() {
                 timings[1].median, AtMost(timings[0].median / timings[1].median, 1.5).c_str(),
                 timings[0].cpu, timings[1].cpu);
   }
-  const double peak = many.PeakMegabytes();
+  const double peak = many.process().PeakMegabytes();
   std::printf("With %lu entries: %.0f MB now, %.0f MB at the peak. Of %.0f MB: %s\n",
               Rpc(many.address()).Stats().entries(), many.process().ResidentMegabytes(), peak,
               kMillionMegabytes, AtMost(peak / kMillionMegabytes, 1).c_str());
+}
+
+// With a token too, as a cluster would have it.
+void Tls() {
+  const std::string token = "bench-0123456789abcdef";
+  const TempDir folder;
+  WriteFile(folder / "tokens", "reader bench " + token);
+  const Authority authority;
+  const Authority::Leaf leaf = authority.Issue("server");
+  FilledDaemon plain(Contents());
+  FilledDaemon secure(
+      Contents(), {"--tls-cert", leaf.cert, "--tls-key", leaf.key, "--tokens", folder / "tokens"},
+      {.ca = authority.ca(), .token = token});
+  std::printf(
+      "                     | calls a second                     | server's CPU\n"
+      "size         clients |    TLS  plain  ratio, target       |   TLS plain\n");
+  for (const Case& what : kFromMemory) {
+    const auto timings = Measure({secure.Serve(what.entries), plain.Serve(what.entries)},
+                                 what.clients, 2 * what.time);
+    std::printf("%-12s %7d | %6.0f %6.0f %-20s | %5.0f %5.0f\n", what.name, what.clients,
+                timings[0].calls_per_second, timings[1].calls_per_second,
+                AtLeast(timings[0].calls_per_second / timings[1].calls_per_second, 0.7).c_str(),
+                timings[0].cpu, timings[1].cpu);
+  }
 }
 
 }  // namespace
 }  // namespace ptxd::test
 
 int main(int argc, char** argv) try {
-  const std::set<std::string> all = {"wire", "compiling", "entries"};
+  const std::set<std::string> all = {"wire", "compiling", "entries", "tls"};
   const auto parts = argc > 2 ? std::set<std::string>(argv + 2, argv + argc) : all;
   if (argc < 2 || !std::ranges::includes(all, parts)) {
-    throw std::runtime_error("usage: hit VALKEY_SERVER [wire|compiling|entries...]");
+    throw std::runtime_error("usage: hit VALKEY_SERVER [wire|compiling|entries|tls...]");
   }
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   if (parts.contains("wire")) ptxd::test::Wire(argv[1]);
   if (parts.contains("compiling")) ptxd::test::WhileCompiling();
   if (parts.contains("entries")) ptxd::test::ManyEntries();
+  if (parts.contains("tls")) ptxd::test::Tls();
 } catch (const std::exception& error) {
   // Catching unwinds the stack, which ends the servers.
   std::fprintf(stderr, "hit: %s\n", error.what());

@@ -11,7 +11,6 @@
 #include "server/frames.h"
 #include "server/keys.h"
 #include "server/usage.h"
-#include "tests/support/rpc.h"
 
 namespace ptxd::test {
 namespace {
@@ -26,10 +25,10 @@ cache::Key SourceOf(Entries entries, uint64_t index) {
       {std::to_string(entries.bytes), std::to_string(entries.count), std::to_string(index)});
 }
 
-std::string FingerprintOf(const std::string& address) {
+std::string FingerprintOf(const std::string& address, const RpcOptions& client) {
   grpc::ClientContext context;
   v1::Info info;
-  if (!Rpc(address).stub().GetInfo(&context, {}, &info).ok()) {
+  if (!Rpc(address, client).stub().GetInfo(&context, {}, &info).ok()) {
     throw std::runtime_error("the daemon does not answer");
   }
   return info.fingerprint();
@@ -62,13 +61,20 @@ void Fetch(Rpc& rpc, const v1::TranslateRequest& request, size_t bytes) {
   if (bytes != 0) throw std::runtime_error("an answer has the wrong size");
 }
 
-Server TranslateServer(pid_t pid, const std::string& address, Entries entries) {
+Server TranslateServer(pid_t pid, const std::string& address, Entries entries,
+                       const RpcOptions& client = {}) {
   return {pid, [=, calls = std::make_shared<std::atomic<uint64_t>>()] {
-            return [=, rpc = std::make_shared<Rpc>(address)] {
+            return [=, rpc = std::make_shared<Rpc>(address, client)] {
               const cache::Key source = SourceOf(entries, ++*calls * kStride % entries.count);
               Fetch(*rpc, MakeRequest(source.view(), kTarget), entries.bytes);
             };
           }};
+}
+
+std::vector<std::string> WithCommonFlags(std::vector<std::string> flags) {
+  flags.insert(flags.end(),
+               {"--listen", "127.0.0.1:0", "--max-cache-size", std::to_string(kCacheBytes)});
+  return flags;
 }
 
 }  // namespace
@@ -80,9 +86,10 @@ std::string Payload(size_t bytes) {
   return noise;
 }
 
-FilledDaemon::FilledDaemon(const std::vector<Entries>& contents)
-    : Daemon({"--listen", "127.0.0.1:0", "--max-cache-size", std::to_string(kCacheBytes)}) {
-  const std::string fingerprint = FingerprintOf(address());
+FilledDaemon::FilledDaemon(const std::vector<Entries>& contents, std::vector<std::string> flags,
+                           RpcOptions client)
+    : Daemon(WithCommonFlags(std::move(flags))), client_(std::move(client)) {
+  const std::string fingerprint = FingerprintOf(address(), client_);
   Stop();
   Fill(data_dir(), fingerprint, contents);
   Start();
@@ -93,13 +100,7 @@ Server FilledDaemon::Serve(Entries entries) {
   for (const auto& file : std::filesystem::recursive_directory_iterator(data_dir())) {
     if (file.is_regular_file()) std::ofstream("/dev/null") << std::ifstream(file.path()).rdbuf();
   }
-  return TranslateServer(process().pid(), address(), entries);
-}
-
-double FilledDaemon::PeakMegabytes() {
-  constexpr std::string_view kField = "VmHWM:";
-  const std::string status = ReadFile("/proc/" + std::to_string(process().pid()) + "/status");
-  return std::stod(status.substr(status.find(kField) + kField.size())) * 1024 / 1e6;
+  return TranslateServer(process().pid(), address(), entries, client_);
 }
 
 BareServer::BareServer(size_t bytes) : bytes_(bytes) {

@@ -9,6 +9,7 @@
 #include "tests/bench/hit/load.h"
 #include "tests/support/daemon.h"
 #include "tests/support/process.h"
+#include "tests/support/rpc.h"
 
 namespace ptxd::test {
 
@@ -24,13 +25,15 @@ std::string Payload(size_t bytes);
 // The installed daemon, with answers that were written straight into its data folder.
 class FilledDaemon : public Daemon {
  public:
-  explicit FilledDaemon(const std::vector<Entries>& contents);
+  explicit FilledDaemon(const std::vector<Entries>& contents, std::vector<std::string> flags = {},
+                        RpcOptions client = {});
 
   // The clients ask for the entries in a scattered order, and for each once before any again. The
   // daemon has none of the sources, so a miss fails.
   Server Serve(Entries entries);
-  // The most that it has had resident.
-  double PeakMegabytes();
+
+ private:
+  const RpcOptions client_;
 };
 
 class BareServer {
