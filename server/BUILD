@@ -37,6 +37,7 @@ cc_library(
         "explain.h",
         "fair_queue.h",
         "frames.h",
+        "in_use.h",
         "keys.h",
         "log.h",
         "lookahead.h",

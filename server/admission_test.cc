@@ -182,17 +182,20 @@ TEST_F(AdmissionTest, AClientThatNeverReadsIsCutOffAndALongCompileIsNot) {
   EXPECT_TRUE(slow_compile.get().status.ok());
 }
 
-TEST_F(AdmissionTest, UnreadAnswersAreLimitedForEachConnection) {
+TEST_F(AdmissionTest, UnreadAnswersShareMemoryAndAreLimitedForEachConnection) {
   StartWith({});
-  const std::string digest = Prepare("kernel big size=15000000");
+  const std::string digest = Prepare("kernel big size=30000000");
   AskLater(*rpc_, digest).wait();
   const auto stub = SlowReader(daemon_->address());
-  std::list<grpc::ClientContext> contexts(80);
+  const double before = daemon_->process().ResidentMegabytes();
+  std::list<grpc::ClientContext> contexts(40);
   std::list<std::unique_ptr<grpc::ClientReader<v1::TranslateResponse>>> readers;
   for (grpc::ClientContext& context : contexts)
     readers.push_back(stub->Translate(&context, MakeRequest(digest)));
-  // 72 make up 1 GiB.
-  EXPECT_TRUE(Reaches("ptxd_calls_total{method=\"Translate\",code=\"RESOURCE_EXHAUSTED\"}", 8));
+  // 36 make up 1 GiB.
+  EXPECT_TRUE(Reaches("ptxd_calls_total{method=\"Translate\",code=\"RESOURCE_EXHAUSTED\"}", 4));
+  // They share a copy, but for the few that read it at the same moment.
+  EXPECT_LT(daemon_->process().ResidentMegabytes() - before, 500);
   EXPECT_TRUE(AskLater(*rpc_, digest).get().status.ok());
 }
 

@@ -122,6 +122,14 @@ void Builder::Analyze(const cache::Key& digest, const Demand& demand, ProductCal
                  });
 }
 
+absl::StatusOr<std::shared_ptr<const Module>> Builder::Parse(const cache::Key& source,
+                                                             const cache::Blob& manifest) {
+  if (auto module = modules_.Find(source)) return module;
+  auto module = Module::Parse(source, manifest.view());
+  if (module.ok()) modules_.Add(source, *module);
+  return module;
+}
+
 void Builder::Compile(const std::shared_ptr<const Module>& module, const Variant& variant,
                       const std::vector<uint32_t>& units, const Demand& demand, Observer observer) {
   if (units.empty()) return observer.done(absl::OkStatus(), {});

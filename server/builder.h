@@ -49,6 +49,8 @@ class Builder {
 
   // Gives the serialized manifest.
   void Analyze(const cache::Key& source, const Demand& demand, ProductCallback done);
+  absl::StatusOr<std::shared_ptr<const Module>> Parse(const cache::Key& source,
+                                                      const cache::Blob& manifest);
   // Spreads the units over all workers, the heaviest first. If it lacks the source, it ends with
   // NOT_FOUND before telling `observer` of any.
   void Compile(const std::shared_ptr<const Module>& module, const Variant& variant,
@@ -77,6 +79,7 @@ class Builder {
   Monitor& monitor_;
   const Keys keys_;
   UnitFinder finder_;
+  InUse<Module> modules_;
 };
 
 // The diagnostics in a product that is a refusal.

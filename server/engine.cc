@@ -38,7 +38,7 @@ class Engine::Translation : public std::enable_shared_from_this<Translation> {
 
   void OnManifest(const absl::StatusOr<Product>& manifest) {
     if (!manifest.ok()) return done_(manifest.status());
-    auto module = Module::Parse(request_.source, manifest->bytes.view());
+    auto module = builder_.Parse(request_.source, manifest->bytes);
     if (!module.ok()) return done_(module.status());
     module_ = *std::move(module);
     plan_ = MakePlan(*module_, request_);
@@ -197,7 +197,7 @@ void Engine::Warm(Warmup warmup, Caller caller, std::stop_token cancelled,
 void Engine::Explain(Request request, Caller caller, ExplainCallback done) {
   const cache::Key source = request.source;
   const auto explain = [this, request = std::move(request), done](const cache::Blob& manifest) {
-    const auto module = Module::Parse(request.source, manifest.view());
+    const auto module = builder_.Parse(request.source, manifest);
     if (!module.ok()) return done(module.status());
     const auto answer = [=, this](const UnitFinder::Result&) {
       done(server::Explain(entries_.local(), **module, request, usage_.fingerprints()));

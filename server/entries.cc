@@ -10,6 +10,8 @@
 namespace ptxd::server {
 namespace {
 
+constexpr size_t kLeastToShare = 1 << 20;
+
 std::string ObjectName(Entries::Kind kind, std::string_view fingerprint, const cache::Key& key) {
   return kind == v1::Label::KIND_SOURCE ? cache::SourceObjectName(key)
                                         : cache::ToolchainObjectName(fingerprint, key);
@@ -24,9 +26,15 @@ void Entries::Share(cache::ObjectStore& objects, const std::filesystem::path& da
 }
 
 std::optional<cache::Blob> Entries::Get(Kind kind, const cache::Key& key) {
-  std::optional<cache::Blob> bytes = local_.Get(key);
-  if (bytes) NoteUse(kind, key);
-  return bytes;
+  std::shared_ptr<const cache::Blob> held = large_.Find(key);
+  if (held == nullptr || !local_.Touch(key)) {
+    std::optional<cache::Blob> bytes = local_.Get(key);
+    if (!bytes) return std::nullopt;
+    held = std::make_shared<cache::Blob>(*std::move(bytes));
+    if (held->view().size() >= kLeastToShare) large_.Add(key, held);
+  }
+  NoteUse(kind, key);
+  return cache::Blob(held, held->view());
 }
 
 bool Entries::Touch(Kind kind, const cache::Key& key) {

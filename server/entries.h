@@ -15,6 +15,7 @@
 #include "cache/shared_writer.h"
 #include "cache/store.h"
 #include "proto/label.pb.h"
+#include "server/in_use.h"
 #include "server/monitor.h"
 
 namespace ptxd::server {
@@ -60,6 +61,7 @@ class Entries {
   cache::Store& local_;
   const std::string fingerprint_;
   Monitor& monitor_;
+  InUse<cache::Blob> large_;
   std::unique_ptr<cache::SharedReader> reader_;
   std::unique_ptr<cache::SharedWriter> writer_;
 };

@@ -1,6 +1,8 @@
 #include "server/service.h"
 
 #include <absl/strings/escaping.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <algorithm>
 #include <array>
@@ -84,13 +86,23 @@ std::deque<grpc::ByteBuffer> AnswerMessages(const Engine::Answer& answer) {
 }
 
 std::deque<grpc::ByteBuffer> ManifestMessages(std::string_view fingerprint,
-                                              std::string_view manifest) {
+                                              const cache::Blob& manifest) {
+  // The field `data`, of the wire type that has a length.
+  constexpr uint32_t kDataTag = v1::ManifestResponse::kDataFieldNumber << 3 | 2;
   std::deque<grpc::ByteBuffer> messages;
-  for (size_t offset = 0; offset == 0 || offset < manifest.size(); offset += kChunkBytes) {
+  for (size_t offset = 0; offset == 0 || offset < manifest.view().size(); offset += kChunkBytes) {
+    const std::string_view data = manifest.view().substr(offset, kChunkBytes);
     v1::ManifestResponse message;
     if (offset == 0) message.set_fingerprint(fingerprint);
-    message.set_data(manifest.substr(offset, kChunkBytes));
-    messages.push_back(Serialize(message));
+    std::string head = message.SerializeAsString();
+    {
+      google::protobuf::io::StringOutputStream stream(&head);
+      google::protobuf::io::CodedOutputStream out(&stream);
+      out.WriteTag(kDataTag);
+      out.WriteVarint32(data.size());
+    }
+    const std::array slices = {grpc::Slice(head), Lend(manifest, data)};
+    messages.emplace_back(slices.data(), slices.size());
   }
   return messages;
 }
@@ -160,7 +172,7 @@ Service::RawReactor* Service::GetManifest(Context* context, const grpc::ByteBuff
         engine_.GetManifest(
             source, stream->call().caller(), [&engine = engine_, stream](const auto& manifest) {
               if (!manifest.ok()) return stream->Close(manifest.status());
-              stream->Close({}, ManifestMessages(engine.fingerprint(), manifest->bytes.view()));
+              stream->Close({}, ManifestMessages(engine.fingerprint(), manifest->bytes));
             });
         return absl::OkStatus();
       });

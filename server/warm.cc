@@ -32,7 +32,7 @@ class Warming : public std::enable_shared_from_this<Warming> {
  private:
   void OnManifest(const absl::StatusOr<Product>& manifest) {
     if (!manifest.ok()) return callbacks_.done(manifest.status());
-    auto module = Module::Parse(whole_.source, manifest->bytes.view());
+    auto module = builder_.Parse(whole_.source, manifest->bytes);
     if (!module.ok()) return callbacks_.done(module.status());
     module_ = *std::move(module);
     if (!requests_) requests_ = AllRequests();
