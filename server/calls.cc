@@ -115,7 +115,7 @@ absl::Status UploadCall::Take(std::string_view text) {
     return absl::OutOfRangeError(
         absl::StrCat("the source is larger than the limit of ", kMaxSourceBytes >> 20, " MiB"));
   }
-  is_needless_ = is_needless_ || (announced_ && engine_.TouchSource(*announced_));
+  is_needless_ = is_needless_ || (announced_ && engine_.HasSource(*announced_));
   if (is_needless_) return absl::OkStatus();
   writer_.Append(text);
   const size_t before = std::exchange(most_held_, std::max(most_held_, writer_.held_bytes()));

@@ -115,6 +115,10 @@ Engine::~Engine() {
   entries_.Close(kFlushTime);
 }
 
+bool Engine::HasSource(const cache::Key& digest) {
+  return entries_.Get(v1::Label::KIND_SOURCE, SourceKey(digest)).has_value();
+}
+
 bool Engine::TouchSource(const cache::Key& digest) {
   return entries_.Touch(v1::Label::KIND_SOURCE, SourceKey(digest));
 }

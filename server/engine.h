@@ -42,8 +42,8 @@ class Engine {
   // Fails the calls that have not ended.
   ~Engine();
 
-  // Whether the local store has it. This counts as a use.
-  bool TouchSource(const cache::Key& digest);
+  // Whether the local store has it, whole.
+  bool HasSource(const cache::Key& digest);
   void Upload(Source source, std::function<void()> done);
   void GetManifest(const cache::Key& source, Caller caller, ProductCallback done);
   // A hit in the local store. It comes before Translate.
@@ -69,6 +69,7 @@ class Engine {
   // A response's key, and whether those who wait for it may compile.
   using Flight = std::pair<cache::Key, bool>;
 
+  bool TouchSource(const cache::Key& digest);
   void NoteUse(const Request& request);
   void Land(const Flight& flight, const absl::StatusOr<Answer>& answer);
 

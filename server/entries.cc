@@ -57,9 +57,9 @@ void Entries::Fetch(const cache::Key& key, const v1::Label& label, bool urgent, 
 }
 
 bool Entries::Keep(const cache::Key& key, const v1::Label& label, const cache::Blob& bytes) {
-  if (Touch(label.kind(), key)) return true;
+  const bool is_new = !Touch(label.kind(), key);
   const bool kept = KeepLocally(key, label, bytes);
-  if (is_shared()) writer_->Write(ObjectName(label.kind(), fingerprint_, key), bytes);
+  if (is_shared() && is_new) writer_->Write(ObjectName(label.kind(), fingerprint_, key), bytes);
   return kept;
 }
 

@@ -13,9 +13,9 @@ constexpr size_t kMaxCauses = 256;
 constexpr size_t kReportedCauses = 50;
 constexpr size_t kLongestCause = 80;
 constexpr size_t kLongestText = 400;
-// The rate to go by until this daemon has compiled much: that of llama.cpp's kernels.
-constexpr double kAssumedSeconds = 1;
-constexpr double kAssumedEffort = 10'000;
+// The rate to go by until this daemon has compiled something.
+constexpr double kAssumedSeconds = 0.1;
+constexpr double kAssumedEffort = 1000;
 
 const prometheus::Histogram::BucketBoundaries& Buckets() {
   static const auto& buckets = *new prometheus::Histogram::BucketBoundaries{

@@ -1,6 +1,7 @@
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 
 #include "translator/lower/emitter.h"
+#include "translator/lower/float/values.h"
 #include "translator/lower/integer/operations.h"
 
 namespace ptxd::lower {
@@ -10,26 +11,21 @@ llvm::Value* Magnitude(Emitter& e, llvm::Value* value) {
   return e.CreateBinaryIntrinsic(llvm::Intrinsic::abs, value, e.getFalse());
 }
 
-llvm::Value* Real(Emitter& e, double value) { return llvm::ConstantFP::get(e.getFloatTy(), value); }
-
-llvm::Value* Fma(Emitter& e, llvm::Value* a, double b, llvm::Value* c) {
-  return e.CreateIntrinsic(llvm::Intrinsic::fma, {a->getType()}, {a, Real(e, b), c});
-}
-
 // Within 2^-23 of the value.
 llvm::Value* RoughFloat(Emitter& e, llvm::Value* value) {
   llvm::Value* halves = e.CreateBitCast(value, llvm::FixedVectorType::get(e.getInt32Ty(), 2));
   llvm::Value* low = e.CreateUIToFP(e.CreateExtractElement(halves, uint64_t{0}), e.getFloatTy());
-  return Fma(e, e.CreateUIToFP(e.CreateExtractElement(halves, 1), e.getFloatTy()), 0x1p32, low);
+  llvm::Value* high = e.CreateUIToFP(e.CreateExtractElement(halves, 1), e.getFloatTy());
+  return e.CreateIntrinsic(llvm::Intrinsic::fma, {low->getType()},
+                           {high, FloatLike(low, 0x1p32), low});
 }
 
 // LLVM's 64-bit division is 150 instructions, which dominate the compile time of index arithmetic.
 // This loop is a quarter of that, and each round takes away all but 2^-19 of the quotient.
 llvm::Value* DivideWide(Emitter& e, llvm::Value* dividend, llvm::Value* divisor, bool remainder) {
   // The roundings in a round add up to 2^-21 at most, so the estimate is never too high.
-  llvm::Value* reciprocal =
-      e.CreateFMul(e.CreateUnaryIntrinsic(llvm::Intrinsic::amdgcn_rcp, RoughFloat(e, divisor)),
-                   Real(e, 1 - 0x1p-20));
+  llvm::Value* rough = e.CreateUnaryIntrinsic(llvm::Intrinsic::amdgcn_rcp, RoughFloat(e, divisor));
+  llvm::Value* reciprocal = e.CreateFMul(rough, FloatLike(rough, 1 - 0x1p-20));
   llvm::Type* wide = e.getInt64Ty();
   llvm::AllocaInst* quotient = e.Temporary(wide);
   llvm::AllocaInst* rest = e.Temporary(wide);
