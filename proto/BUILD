@@ -28,6 +28,29 @@ proto_messages(
     deps = [":manifest_proto"],
 )
 
+ADMIN_IMPORTS = [
+    "label.proto",
+    "manifest.proto",
+    "ptxd.proto",
+]
+
+proto_messages(
+    name = "admin_proto",
+    src = "admin.proto",
+    imports = ADMIN_IMPORTS,
+    deps = [
+        ":label_proto",
+        ":ptxd_proto",
+    ],
+)
+
+proto_service(
+    name = "admin_grpc",
+    src = "admin.proto",
+    imports = ADMIN_IMPORTS,
+    deps = [":admin_proto"],
+)
+
 proto_messages(
     name = "health_proto",
     src = "health.proto",

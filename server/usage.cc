@@ -71,6 +71,21 @@ void UsageLog::NoteWarming(const Warmup& warmup) {
   for (const Request& request : *warmup.selection) Note(request, 0);
 }
 
+void UsageLog::Merge(v1::Usage usage) {
+  Count count{usage.uses(), usage.last_asked()};
+  usage.clear_uses();
+  usage.clear_last_asked();
+  const std::string subject = usage.SerializeAsString();
+  {
+    const absl::MutexLock lock(mutex_);
+    if (const auto row = counts_.find(subject); row != counts_.end()) {
+      count = {count.uses - std::min(count.uses, row->second.uses),
+               std::max(count.last_asked, row->second.last_asked)};
+    }
+  }
+  Add(subject, count);
+}
+
 std::vector<v1::Usage> UsageLog::List() const {
   std::vector<v1::Usage> list;
   const uint64_t now = Now();

@@ -32,6 +32,8 @@ class UsageLog {
 
   void Note(const Request& request, uint64_t uses);
   void NoteWarming(const Warmup& warmup);
+  // Takes an item of another list. Taking it twice changes nothing.
+  void Merge(v1::Usage usage);
   std::vector<v1::Usage> List() const;
   // The current one, then earlier ones, the latest first.
   const std::vector<std::string>& fingerprints() const { return fingerprints_; }

@@ -17,6 +17,7 @@ cc_binary(
         "//client/sdk:header",
         "//client/shim:hip",
         "//client/transport",
+        "//client/transport:admin_client",
         "//proto:target",
     ],
 )

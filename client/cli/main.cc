@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "client/cli/admin_commands.h"
 #include "client/cli/commands.h"
 #include "client/cli/report.h"
 #include "client/cli/run.h"
@@ -152,6 +153,7 @@ int Main(int argc, char** argv) {
   const CLI::App& check = AddBatch(app, "check", "Say which kernels will translate", many);
   app.add_subcommand("stats", "Print the daemon's counters")
       ->add_flag("--json", json, "Print them as JSON");
+  AdminCommands admin(app);
   RunOptions program;
   const CLI::App& run = AddRun(app, program, argc, argv);
   try {
@@ -169,6 +171,7 @@ int Main(int argc, char** argv) {
   const std::string root = InstallRoot("/proc/self/exe", 1);
   if (run) return RunProgram(root, *settings, program);
   if (doctor) return RunDoctor(*settings, root, json);
+  if (const auto status = admin.Run(*settings, root)) return *status;
   GrpcTransport transport(*settings, root);
   if (translate) return RunTranslate(transport, one);
   if (warm) return RunWarm(transport, many);

@@ -27,6 +27,23 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "admin_client",
+    srcs = [
+        "admin_client.cc",
+        "connector.h",
+        "unix_socket.h",
+    ],
+    hdrs = ["admin_client.h"],
+    visibility = ["//client/cli:__pkg__"],
+    deps = [
+        ":transport",
+        "//client/common",
+        "//proto:admin_grpc",
+        "//proto:ptxd_grpc",
+    ],
+)
+
 cc_binary(
     name = "ptxd-transport",
     srcs = ["helper_main.cc"],
