@@ -69,6 +69,28 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "admin",
+    srcs = [
+        "admin.cc",
+        "admin_backup.cc",
+        "admin_selection.cc",
+        "admin_selection.h",
+    ],
+    hdrs = [
+        "admin.h",
+        "admin_backup.h",
+    ],
+    deps = [
+        ":engine",
+        "//cache:store",
+        "//proto:admin_grpc",
+        "//proto:target",
+        "//proto:wire",
+        "@conda//:absl",
+    ],
+)
+
 cc_binary(
     name = "ptxd",
     srcs = [
@@ -104,6 +126,7 @@ cc_binary(
         "//tests:__subpackages__",
     ],
     deps = [
+        ":admin",
         ":engine",
         "//cache:rocks_store",
         "//cache:s3_store",
@@ -120,6 +143,7 @@ cc_test(
     srcs = glob(["*_test.cc"]),
     shard_count = 2,
     deps = [
+        ":admin",
         ":engine",
         "//cache:rocks_store",
         "//server/testing:fake_s3",

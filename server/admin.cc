@@ -248,8 +248,9 @@ grpc::Status AdminService::Restore(grpc::ServerContext* context,
     absl::Status status = ReceiveBackup(store_, usage_, *reader, *response);
     response->set_evictions(store_.GetStats().evictions - evictions_before);
     if (status.ok() || response->restored() == 0) return status;
-    return absl::Status(status.code(), absl::StrCat(status.message(), ". Entries restored before that: ",
-                                                    response->restored()));
+    return absl::Status(
+        status.code(),
+        absl::StrCat(status.message(), ". Entries restored before that: ", response->restored()));
   });
 }
 

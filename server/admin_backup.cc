@@ -100,7 +100,8 @@ absl::StatusOr<BackupReader::Item> BackupReader::Next() {
     return damaged();
   }
   if (item.record.has_end() && !Take(1).empty()) {
-    return absl::DataLossError(absl::StrCat("the backup has more after its end, at byte ", offset_ - 1));
+    return absl::DataLossError(
+        absl::StrCat("the backup has more after its end, at byte ", offset_ - 1));
   }
   return item;
 }
@@ -108,14 +109,15 @@ absl::StatusOr<BackupReader::Item> BackupReader::Next() {
 absl::Status BackupReader::ReadFormat() {
   std::string line;
   for (size_t i = 0; i < kLongestFirstLine && !line.ends_with('\n'); ++i) line += Take(1);
+  if (line == absl::StrCat(kMagic, kVersion, "\n")) return absl::OkStatus();
   if (line.empty()) return absl::FailedPreconditionError("it is empty, and so no backup");
   std::string_view number = line;
   int version = 0;
-  if (!absl::ConsumePrefix(&number, kMagic) || !absl::SimpleAtoi(number, &version)) {
+  if (!absl::ConsumePrefix(&number, kMagic) || !absl::SimpleAtoi(number, &version) ||
+      version <= kVersion) {
     return absl::FailedPreconditionError(
         "it does not start as a backup of ptxd does. If it is compressed, unpack it first");
   }
-  if (version == kVersion) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrCat("the backup has format ", version, ", and this ptxd reads format ", kVersion));
 }

@@ -33,9 +33,9 @@ class Prefixes {
   absl::Status Add(const std::string& prefix) {
     if (prefix.size() < kFewestDigits || prefix.size() > 2 * cache::Key::kSize ||
         prefix.find_first_not_of("0123456789abcdef") != std::string::npos) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("'", absl::CHexEscape(prefix.substr(0, 80)), "' is no key or digest: give ",
-                       kFewestDigits, " to 64 of its hex digits"));
+      return absl::InvalidArgumentError(absl::StrCat("'", absl::CHexEscape(prefix.substr(0, 80)),
+                                                     "' is no key or digest: give ", kFewestDigits,
+                                                     " to 64 of its hex digits"));
     }
     used_.emplace(prefix, false);
     lengths_.insert(prefix.size());
@@ -97,9 +97,8 @@ class Matcher {
     if (selection_.keys().empty() && selection_.sources().empty()) return true;
     // A source that was stored without a label is still known by its key.
     const auto digest = digests_.find(entry.key);
-    const bool by_source = sources_.Use(digest != digests_.end()
-                                            ? digest->second.view()
-                                            : std::string_view(label.source_digest()));
+    const bool by_source = sources_.Use(
+        digest != digests_.end() ? digest->second.view() : std::string_view(label.source_digest()));
     return keys_.Use(entry.key.view()) || by_source;
   }
 

@@ -16,6 +16,7 @@
 #include <tuple>
 
 #include "cache/rocks_store.h"
+#include "server/admin.h"
 #include "server/engine.h"
 #include "server/http.h"
 #include "server/scratch.h"
@@ -49,7 +50,7 @@ bool WaitForStopSignal(absl::Duration time) {
   return sigtimedwait(&signals, nullptr, &timeout) > 0;
 }
 
-absl::StatusOr<std::unique_ptr<cache::Store>> OpenStore(const Options& options) {
+absl::StatusOr<std::unique_ptr<cache::LocalStore>> OpenStore(const Options& options) {
   const uint64_t size = options.max_cache_size;
   const uint64_t journal_size =
       options.s3.bucket.empty() ? 0 : cache::SharedWriter::DiskShare(size);
@@ -203,6 +204,13 @@ absl::Status RunDaemon(Options options) {
   FrontDesk desk(auth, monitor, options.calls, SupersessionCheck(options));
   Engine engine(entries, **pool, usage, monitor);
   Service service(engine, desk);
+  AdminService admin(
+      **store, usage,
+      [&](auto& context, std::string_view method, bool stores_binaries, auto body) {
+        return desk.Serve(context, method, stores_binaries ? Right::kRestore : Right::kManage,
+                          body);
+      },
+      [&](const cache::Key& key, const v1::Label& label) { return entries.Forget(key, label); });
 
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -212,6 +220,7 @@ absl::Status RunDaemon(Options options) {
                            &port);
   Configure(builder, options);
   builder.RegisterService(&service);
+  builder.RegisterService(&admin);
   if (status = options.listen.CheckFree(); !status.ok()) return status;
   const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (!server) return absl::UnavailableError("cannot listen on " + options.listen.ForGrpc());

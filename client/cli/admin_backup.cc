@@ -55,7 +55,8 @@ class BackupFile {
 
   std::optional<Error> Finish() {
     if (partial_.empty()) return std::nullopt;
-    if (fsync(file_.get()) < 0 || rename(partial_.c_str(), path_.c_str()) < 0) return Failure(errno);
+    if (fsync(file_.get()) < 0 || rename(partial_.c_str(), path_.c_str()) < 0)
+      return Failure(errno);
     partial_.clear();
     fsync(Fd(open(path_.parent_path().c_str(), O_RDONLY | O_CLOEXEC)).get());
     return std::nullopt;
@@ -101,7 +102,8 @@ int RunBackup(AdminClient& admin, const AdminOptions& options) {
         {"entries", totals->entries}, {"skipped", totals->skipped}, {"bytes", totals->bytes}};
     out << json.dump(2) << '\n';
   } else {
-    out << std::format("entries backed up: {}, in {}", totals->entries, Count(totals->bytes, "byte"));
+    out << std::format("entries backed up: {}, in {}", totals->entries,
+                       Count(totals->bytes, "byte"));
     if (totals->skipped > 0) out << "; evicted meanwhile or damaged: " << totals->skipped;
     out << '\n';
   }
@@ -144,10 +146,11 @@ int RunRestore(AdminClient& admin, const AdminOptions& options) {
                              totals->restored, totals->present, totals->evictions);
   }
   if (totals->too_large + totals->not_pinned == 0) return kDone;
-  return Report({ErrorKind::kRefused,
-                 std::format("the cache is too small: {} entries did not fit, and {} lost their pin. "
-                             "Raise ptxd's --max-cache-size",
-                             totals->too_large, totals->not_pinned)});
+  return Report(
+      {ErrorKind::kRefused,
+       std::format("the cache is too small: {} entries did not fit, and {} lost their pin. "
+                   "Raise ptxd's --max-cache-size",
+                   totals->too_large, totals->not_pinned)});
 }
 
 }  // namespace ptxd::client

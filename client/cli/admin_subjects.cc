@@ -41,8 +41,9 @@ Result<Subjects> ResolveSubjects(const AdminOptions& options) {
     Error failure{ErrorKind::kRefused, Printable(word) + ": it names no PTX"};
     const size_t before = selection.sources.size();
     for (const Input& input : *inputs) {
-      Result<InputSource> source = input.problem ? Error{ErrorKind::kRefused, input.problem->message}
-                                                 : InputSource::Open(input);
+      Result<InputSource> source = input.problem
+                                       ? Error{ErrorKind::kRefused, input.problem->message}
+                                       : InputSource::Open(input);
       if (source.ok()) {
         subjects.names[selection.sources.emplace_back(ToHex(source->source().digest))] = input.name;
       } else {

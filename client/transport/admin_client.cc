@@ -73,8 +73,8 @@ std::optional<Error> Call(Connector& connector,
     case grpc::OK:
       return std::nullopt;
     case grpc::UNIMPLEMENTED:
-      return Error{ErrorKind::kRefused,
-                   "the daemon at " + Printable(connection.address) + " is too old for this command"};
+      return Error{ErrorKind::kRefused, "the daemon at " + Printable(connection.address) +
+                                            " is too old for this command"};
     case grpc::UNAVAILABLE:
     case grpc::CANCELLED:
       return Unreachable(connection.address, status.error_message());

@@ -85,6 +85,13 @@ cc_test(
 )
 
 cc_test(
+    name = "admin_test",
+    srcs = ["admin_test.cc"],
+    data = ["testdata/format1.backup"],
+    deps = [":fixtures"],
+)
+
+cc_test(
     name = "outage_test",
     srcs = ["outage_test.cc"],
     deps = [":fixtures"],
