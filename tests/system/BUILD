@@ -23,3 +23,16 @@ cc_test(
         "@conda//:gtest_main",
     ],
 )
+
+cc_test(
+    name = "limits_test",
+    srcs = ["limits_test.cc"],
+    data = ["//:tree_files"],
+    features = ["pch_grpc"],
+    deps = [
+        "//proto:object_info",
+        "//tests/support:daemon",
+        "//tests/support:rpc",
+        "@conda//:gtest_main",
+    ],
+)

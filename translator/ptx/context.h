@@ -96,6 +96,7 @@ struct Context {
   std::vector<Instruction> body;
   // Counted against the limits.
   uint64_t initial_bytes = 0;
+  uint64_t initialized_bytes = 0;
   uint64_t branch_targets = 0;
   uint64_t numbered_bytes = 0;
 };

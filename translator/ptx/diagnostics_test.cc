@@ -305,6 +305,11 @@ TEST(LimitsTest, EachIsReachedAndNotPassed) {
          return InModule(".entry k(" + Repeat(".param .b8 a{0},", n - 1) + ".param .b8 b) {}");
        }},
       {kMaxVariableBytes, "bytes in a variable", variable(".global .b8 x[{}];")},
+      {kMaxInitializedBytes, "bytes in variables with initial values",
+       variable(".global .align 1024 .b8 a = 1, zeros[1 << 36] = {{0}}; .const .b8 b[{} - 1024] = "
+                "{{1}};")},
+      {kMaxInitializedBytes, "bytes in variables with initial values",
+       variable(".global .b8 a; .global .u64 b[({} + 7) / 8] = {{a}};")},
       {kMaxAlignment, "bytes of alignment",
        [](auto n) { return InModule(std::format(".global .align {} .b8 x;", std::bit_ceil(n))); }},
       {kMaxNumberedBytes, "bytes in names made by '<N>'",

@@ -156,6 +156,15 @@ class InitializerParser {
 
 void ParseInitializer(Context& context, const Declaration& declaration, Entity& entity) {
   InitializerParser(context, declaration, entity).ParseLevel(0, 0);
+  const Variable& variable = *entity.variable;
+  if (!context.lexer.ok() || (variable.initial_bytes.empty() && variable.initial_addresses.empty()))
+    return;
+  context.initialized_bytes +=
+      (variable.size + variable.alignment - 1) & ~(variable.alignment - uint64_t{1});
+  if (context.initialized_bytes > kMaxInitializedBytes) {
+    context.lexer.Fail(OverLimit(declaration.location, kMaxInitializedBytes,
+                                 "bytes in variables with initial values"));
+  }
 }
 
 Diagnostic NarrowAddress(Location location, std::string_view of_what) {

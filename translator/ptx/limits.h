@@ -20,6 +20,8 @@ inline constexpr uint64_t kMaxVariableBytes = uint64_t{1} << 36;
 inline constexpr uint32_t kMaxAlignment = 1 << 20;
 // Over all variables, each up to its last initialised byte.
 inline constexpr uint64_t kMaxInitialBytes = 1 << 28;
+// Over the variables that are not all zero, each whole and padded: a code object spells them out.
+inline constexpr uint64_t kMaxInitializedBytes = 1 << 29;
 // Over all `.branchtargets` lists and all uses of them.
 inline constexpr uint64_t kMaxBranchTargets = 1 << 22;
 // Of the variables and labels that `name<N>` stands for. Registers cost nothing until they are

@@ -37,7 +37,11 @@ int main(int argc, char** argv) {
     if (std::fread(bytes.data(), 1, size, in) != size || !job.ParseFromString(bytes)) return 1;
     std::string().swap(bytes);
 
-    bytes = jobs.Run(std::move(job)).SerializeAsString();
+    ptxd::worker::Result result = jobs.Run(std::move(job));
+    if (result.ByteSizeLong() > INT32_MAX) {
+      result.set_internal_error("the output is larger than the limit of 2 GiB");
+    }
+    bytes = result.SerializeAsString();
     size = bytes.size();
     std::fwrite(&size, sizeof size, 1, out);
     std::fwrite(bytes.data(), 1, size, out);

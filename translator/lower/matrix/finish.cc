@@ -2,8 +2,10 @@
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <map>
@@ -227,11 +229,12 @@ void EmitLoad(Emitter& e, Mover& mover, const PendingLoad& load) {
 }  // namespace matrix
 
 void FinishMatrixCode(Emitter& e, llvm::Function& function) {
-  const auto is_pending = [](const llvm::Function& callee) {
-    return callee.getName().starts_with(matrix::kPendingPrefix);
-  };
-  llvm::Module& module = e.unit().module;
-  if (llvm::none_of(module, is_pending)) return;
+  llvm::SmallPtrSet<llvm::Function*, 8> callees;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (const auto* call = matrix::AsPending(&instruction, ""))
+      callees.insert(call->getCalledFunction());
+  }
+  if (callees.empty()) return;
 
   std::vector<matrix::PendingProduct> products;
   std::vector<matrix::PendingLoad> loads;
@@ -245,9 +248,7 @@ void FinishMatrixCode(Emitter& e, llvm::Function& function) {
   matrix::Mover mover(e);
   if (!products.empty()) matrix::EmitProducts(e, mover, function, products);
   for (const matrix::PendingLoad& load : loads) matrix::EmitLoad(e, mover, load);
-  for (llvm::Function& callee : llvm::make_early_inc_range(module)) {
-    if (is_pending(callee)) callee.eraseFromParent();
-  }
+  for (llvm::Function* callee : callees) callee->eraseFromParent();
 }
 
 }  // namespace ptxd::lower
