@@ -21,6 +21,11 @@ install_tree(
     },
     # A copy would be a second driver in a process that opens both names.
     links = {"lib/shim/libcuda.so": "libcuda.so.1"},
+    # No sanitizer covers these, and they are most of a build.
+    unsanitized = [
+        "lib/test-gpu/libamdhip64.so.6",
+        "libexec/ptxd/ptxd-worker",
+    ],
     visibility = ["//visibility:public"],
 )
 

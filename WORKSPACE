@@ -7,6 +7,13 @@ conda_repository(name = "conda")
 
 register_toolchains("//tools:toolchain")
 
+# What the last ordinary build left, for sanitized builds to borrow from.
+new_local_repository(
+    name = "ordinary_tree",
+    build_file_content = 'exports_files(glob(["lib*/**"]))',
+    path = "bazel-bin/tree",
+)
+
 # Bazel's built-in WORKSPACE suffix would download these three. The build is offline.
 [
     local_repository(

@@ -14,11 +14,27 @@ _WARNINGS = ["-Wall", "-Wextra", "-Wno-missing-field-initializers", "-Werror"]
 _LINK = ["--driver-mode=g++", "-fuse-ld=lld", "-L" + PREFIX + "/lib", "-Wl,--as-needed,--gc-sections", "-pthread"]
 _LINK_ACTIONS = ["c++-link-executable", "c++-link-dynamic-library", "c++-link-nodeps-dynamic-library"]
 
+# By the value of `--define sanitizer`. RocksDB has no type information for the vptr check.
+_SANITIZE = {
+    "address": ["-fsanitize=address,undefined", "-fno-sanitize=vptr", "-fno-sanitize-recover=all"],
+    "thread": ["-fsanitize=thread"],
+}
+
+# Abseil, Protobuf and gRPC change their layouts when they see a sanitizer, and then no longer fit
+# their prebuilt libraries. Their feature tests expand macros, so renaming the features blinds them.
+# Hidden inline functions keep those libraries from calling our instrumented copies.
+_BESIDE_PREBUILT = ["-Daddress_sanitizer=unseen", "-Dthread_sanitizer=unseen", "-fvisibility-inlines-hidden"]
+
+def _sanitizer_flags(ctx):
+    if "sanitizer" not in ctx.var:
+        return []
+    return _SANITIZE[ctx.var["sanitizer"]] + _BESIDE_PREBUILT + ["-O1", "-g1", "-fno-omit-frame-pointer"]
+
 def _precompiled_header(ctx):
-    output = ctx.actions.declare_file(ctx.label.name + ".pch")
+    output = ctx.actions.declare_file(ctx.var.get("sanitizer", ".") + "/" + ctx.label.name + ".pch")
     ctx.actions.run(
         executable = PREFIX + "/bin/clang",
-        arguments = _LANGUAGE + _COMPILE + _ABI + [
+        arguments = _LANGUAGE + _COMPILE + _ABI + _sanitizer_flags(ctx) + [
             "-iquote.",
             "-fpch-instantiate-templates",
             "-Xclang",
@@ -55,9 +71,9 @@ def _toolchain_config(ctx):
         feature(name = "supports_start_end_lib", enabled = True),
         feature(name = "no_pch"),
         feature(name = "project_flags", enabled = True, flag_sets = [
-            _flags(["c-compile", "c++-compile", "preprocess-assemble"], _COMPILE + _WARNINGS),
+            _flags(["c-compile", "c++-compile", "preprocess-assemble"], _COMPILE + _WARNINGS + _sanitizer_flags(ctx)),
             _flags(["c++-compile"], _LANGUAGE + _ABI),
-            _flags(_LINK_ACTIONS, _LINK),
+            _flags(_LINK_ACTIONS, _LINK + _SANITIZE.get(ctx.var.get("sanitizer"), [])),
         ]),
     ]
 

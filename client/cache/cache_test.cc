@@ -79,6 +79,23 @@ TEST(Bundle, GivesTheRightEntryOrNoneHoweverItIsDamaged) {
   EXPECT_THAT(Bundle::Parse(later).error().message, HasSubstr("format 2"));
 }
 
+TEST(Bundle, ForgedOnesAreReadOrRefused) {
+  const auto entries = SampleEntries();
+  const std::string sound = EncodeBundle(entries);
+  std::mt19937_64 random(1);
+  constexpr int kRounds = 20000;
+  int accepted = 0;
+  for (int round = 0; round < kRounds; ++round) {
+    std::string bytes = sound;
+    const uint64_t values[] = {0, random(), random() % bytes.size(), 0 - random() % 128};
+    const size_t width = size_t{1} << random() % 4;
+    std::memcpy(&bytes[random() % (bytes.size() - width)], &values[random() % 4], width);
+    accepted += ReadForged(entries, bytes) > 0;
+  }
+  EXPECT_GT(accepted, kRounds / 10);
+  EXPECT_LT(accepted, kRounds * 9 / 10);
+}
+
 uint64_t DiskUsed(const fs::path& folder) {
   uint64_t bytes = 0;
   for (const auto& file : fs::directory_iterator(folder))

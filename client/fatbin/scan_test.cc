@@ -81,6 +81,21 @@ TEST(Fatbin, ASizeIsRefusedBeforeItTakesMemory) {
   EXPECT_THAT(with_size(6), ElementsAre(HasSubstr("does not decompress")));
 }
 
+TEST(Fatbin, ABombStopsAtItsDeclaredSizeAndPartsShareTheLimit) {
+  for (const Compression compression : {kLz4, kZstd}) {
+    const auto declaring = [&](uint64_t size) {
+      std::string file = MakeFatbin({{std::string(4 << 20, ' '), 80, compression}});
+      std::memcpy(&file[16 + 56], &size, sizeof size);
+      return file;
+    };
+    EXPECT_THAT(List(declaring(1 << 20)), ElementsAre(HasSubstr("does not decompress")));
+    EXPECT_THAT(List(declaring(UINT64_MAX)), ElementsAre(HasSubstr("limit of 512 MiB")));
+    const std::string part = declaring(300 << 20);
+    EXPECT_THAT(List(MakeElf({{"__nv_relfatbin", part + part}})),
+                ElementsAre(HasSubstr("limit of 512 MiB")));
+  }
+}
+
 TEST(Fatbin, TheCapabilityIsASetting) {
   const auto read = [](const char* text) {
     setenv("PTXD_COMPUTE_CAPABILITY", text, 1);
