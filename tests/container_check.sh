@@ -5,30 +5,19 @@ set -euo pipefail
 PTXD_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck source=tools/toolchain.sh
 source "$PTXD_ROOT/tools/toolchain.sh"
+# shellcheck source=tools/debian.sh
+source "$PTXD_ROOT/tools/debian.sh"
 toolchain=$(environment build)
-root=$PTXD_DEV_HOME/debian12
 
 fail() {
   echo "container_check: $*" >&2
   exit 1
 }
 
-# Debian's Protobuf and Abseil are unpacked beside it, and not installed.
-make_root() {
-  [[ -e $root.made ]] && return
-  apt-get update -qq || true
-  type -P debootstrap >/dev/null || apt-get install -qqy debootstrap
-  rm -rf "$root" "$root.others"
-  debootstrap --variant=minbase bookworm "$root" >"$root.log" || fail "see $root.log"
-  mkdir "$root.others"
-  (cd "$root.others" && apt-get download -qq libprotobuf32 libabsl20220623)
-  for package in "$root.others"/*.deb; do dpkg-deb -x "$package" "$root.others/unpacked"; done
-  touch "$root.made"
-}
+((EUID == 0)) || fail "this needs root"
+root=$(debian_root)
 
 if [[ ${1:-} != --inside ]]; then
-  ((EUID == 0)) || fail "this needs root"
-  make_root
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
   "$PTXD_ROOT/dev" dist "$scratch/ptxd" --with-test-gpu

@@ -1,6 +1,8 @@
 """Copies built files, the libraries that they need and those libraries' licences into one tree.
 
 usage: dist.py ENVIRONMENT BUILT_TREE DESTINATION FILE...
+
+A FILE in lib/hip comes from the environment, and any other from the built tree.
 """
 
 import json
@@ -14,8 +16,9 @@ from typing import Any
 # Out of the folders that users put on LD_LIBRARY_PATH, where these would replace a program's own.
 THIRD_PARTY = Path("libexec/ptxd/lib")
 LICENCES = Path("share/licenses/ptxd")
+HIP = Path("lib/hip")
 # Nothing but an earlier tree is in these, so they are emptied first.
-OWN_FOLDERS = (Path("libexec/ptxd"), Path("lib/test-gpu"), LICENCES)
+OWN_FOLDERS = (Path("libexec/ptxd"), Path("lib/test-gpu"), HIP, LICENCES)
 
 GLIBC = {"ld-linux-x86-64", "libc", "libdl", "libm", "libpthread", "libresolv", "librt", "libutil"}
 # Packages whose code is inside our own files.
@@ -44,6 +47,12 @@ class Tree:
         target.chmod(0o755 if self.is_elf(file) else 0o644)
         self.folders[file.name] = file.parent
 
+    def borrow(self, file: Path) -> None:
+        """Adds the environment's library of that name."""
+        source = (self.environment / "lib" / file.name).resolve(strict=True)
+        self.borrowed.add(str(source.relative_to(self.environment)))
+        self.add(source, file)
+
     def is_elf(self, file: Path) -> bool:
         with (self.root / file).open("rb") as stream:
             return stream.read(4) == b"\x7fELF"
@@ -55,9 +64,7 @@ class Tree:
             if name.partition(".so")[0] in GLIBC:
                 continue
             if name not in self.folders:
-                source = (self.environment / "lib" / name).resolve(strict=True)
-                self.borrowed.add(str(source.relative_to(self.environment)))
-                self.add(source, THIRD_PARTY / name)
+                self.borrow(THIRD_PARTY / name)
                 self.link(THIRD_PARTY / name)
             wanted.add("$ORIGIN/" + os.path.relpath(self.folders[name], file.parent))
         run_path = ":".join(sorted(wanted))
@@ -106,7 +113,10 @@ def main(environment: str, built: str, destination: str, *names: str) -> None:
     links = [Path(name) for name in names if Path(built, name).is_symlink()]
     files = [Path(name) for name in names if Path(name) not in links]
     for file in files:
-        tree.add(built / file, file)
+        if file.parent == HIP:
+            tree.borrow(file)
+        else:
+            tree.add(built / file, file)
     for link in links:
         (tree.root / link).unlink(missing_ok=True)
         (tree.root / link).symlink_to((built / link).readlink())
