@@ -321,7 +321,7 @@ class FullDiskTest : public testing::TestWithParam<bool> {
       const rlimit limit{full ? kLargestFile : RLIM_INFINITY, RLIM_INFINITY};
       ASSERT_EQ(prlimit(daemon_->pid(), RLIMIT_FSIZE, &limit, nullptr), 0);
     } else if (full) {
-      ASSERT_FALSE(std::ofstream(disk_ / "filler", std::ios::app) << std::string(8 << 20, 'x'));
+      ASSERT_FALSE(std::ofstream(disk_ / "filler", std::ios::app) << std::string(9 << 20, 'x'));
     } else {
       fs::remove(disk_ / "filler");
     }

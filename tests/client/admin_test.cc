@@ -28,7 +28,8 @@ using testing::UnorderedElementsAre;
 
 class Node {
  public:
-  explicit Node(Words flags = {}) : daemon(std::move(flags)) {}
+  explicit Node(const std::string& size = "10GiB")
+      : daemon({"--allow-restore", "--max-cache-size", size}) {}
 
   Outcome Run(Words words) { return Ptxctl(std::move(words), daemon->client_environment()); }
   Json Report(Words words, int status = 0) {
@@ -66,7 +67,7 @@ class AdminTest : public testing::Test {
   const std::string a_ = File("a.ptx", "kernel attn_fwd size=20000");
   const std::string b_ = File("b.ptx", "kernel gemm size=30000");
   const std::string backup_ = files_ / "backup";
-  Node node_{{"--max-cache-size", "2MiB"}};
+  Node node_{"2MiB"};
 };
 
 TEST_F(AdminTest, ListsAndInspectsWhatIsSelected) {
@@ -268,7 +269,7 @@ TEST_F(AdminTest, RestoreSaysWhatASmallerCacheCannotHold) {
   node_.Report({"pin", "--all"});
   node_.Translate(File("large.ptx", "kernel k size=200000"));
   node_.Report({"backup", backup_});
-  const Json report = Node({"--max-cache-size", "256KiB"}).Report({"restore", backup_}, 1);
+  const Json report = Node("256KiB").Report({"restore", backup_}, 1);
   EXPECT_EQ(report["too_large"], 2);
   EXPECT_EQ(report["not_pinned"], 1);
 }
