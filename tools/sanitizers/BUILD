@@ -13,12 +13,18 @@ sh_binary(
 
 # Linked into every program under --config=thread.
 cc_library(
-    name = "prebuilt_sync",
-    srcs = ["prebuilt_sync.cc"],
+    name = "thread_support",
+    srcs = [
+        "clone.cc",
+        "prebuilt_sync.cc",
+    ],
     linkopts = [
         "-ldl",
         "-Wl,--export-dynamic-symbol=_ZN*4absl*5Mutex*",
         "-Wl,--export-dynamic-symbol=_ZN*4absl*7CondVar*",
+        "-Wl,--export-dynamic-symbol=_ZNK*4absl*12Notification*",
+        "-Wl,--export-dynamic-symbol=grpc_call_start_batch",
+        "-Wl,--export-dynamic-symbol=_Z*grpc_cq_end_op*",
     ],
     tags = ["manual"],
     alwayslink = True,

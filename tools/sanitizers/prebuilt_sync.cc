@@ -1,7 +1,10 @@
-// Tells ThreadSanitizer of the order that Abseil's prebuilt library keeps with futexes, which it
-// cannot see. Each function here replaces the library's, also for gRPC, and calls that.
+// Tells ThreadSanitizer of the order that prebuilt Abseil and gRPC keep with futexes and atomics,
+// which it cannot see. Each function here replaces a library's, also for the others, and calls that.
+#include <absl/status/status.h>
 #include <absl/synchronization/mutex.h>
+#include <absl/synchronization/notification.h>
 #include <dlfcn.h>
+#include <grpc/grpc.h>
 #include <sanitizer/tsan_interface.h>
 
 extern "C" void AnnotateIgnoreReadsBegin(const char* file, int line);
@@ -91,5 +94,33 @@ bool CondVar::WaitCommon(Mutex* mutex, KernelTimeout timeout) {
   return original(this, mutex, timeout);
 }
 
+void Notification::WaitForNotification() const {
+  static const auto original = Original<void(const Notification*)>();
+  original(this);
+  // The library takes no lock if it finds the flag set.
+  __tsan_acquire(&mutex_);
+}
+
 ABSL_NAMESPACE_END
 }  // namespace absl
+
+// A batch of operations starts before it is reported as done.
+grpc_call_error grpc_call_start_batch(grpc_call* call, const grpc_op* ops, size_t nops, void* tag,
+                                      void* reserved) {
+  static const auto original = Original<decltype(grpc_call_start_batch)>();
+  __tsan_release(tag);
+  return original(call, ops, nops, tag, reserved);
+}
+
+struct grpc_cq_completion;
+using CompletionCallback = void (*)(void*, grpc_cq_completion*);
+
+void grpc_cq_end_op(grpc_completion_queue* queue, void* tag, absl::Status error,
+                    CompletionCallback done, void* argument, grpc_cq_completion* storage,
+                    bool internal) {
+  // The ABI passes a Status by its address. Copying it would need a library that some programs lack.
+  static const auto original = Original<void(grpc_completion_queue*, void*, absl::Status*,
+                                             CompletionCallback, void*, grpc_cq_completion*, bool)>();
+  __tsan_acquire(tag);
+  original(queue, tag, &error, done, argument, storage, internal);
+}
