@@ -28,6 +28,7 @@ class Daemon:
         self._address = f"unix:{self.folder}/socket"
         command = [f"{TREE}/bin/ptxd", "--listen", self._address, "--workers", str(self._workers)]
         command += ["--data-dir", f"{self.folder}/data", "--worker-idle", "3600"]
+        command += ["--log-level", "warning"]
         self._process = subprocess.Popen(command, stdout=subprocess.PIPE)
         assert self._process.stdout is not None
         if not self._process.stdout.readline():

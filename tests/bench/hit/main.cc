@@ -140,14 +140,20 @@ void Tls() {
   WriteFile(folder / "tokens", "reader bench " + token);
   const Authority authority;
   const Authority::Leaf leaf = authority.Issue("server");
-  FilledDaemon plain(Contents());
+  // 16 KB is the median for one kernel of the corpus.
+  std::vector<Case> cases = {{"16 KB", {16 << 10}, 1, 750ms}, {"16 KB", {16 << 10}, 64, 750ms}};
+  std::vector<Entries> contents = Contents();
+  contents.push_back(cases[0].entries);
+  std::ranges::copy(kFromMemory, std::back_inserter(cases));
+  std::ranges::stable_sort(cases, {}, [](const Case& what) { return what.entries.bytes; });
+  FilledDaemon plain(contents);
   FilledDaemon secure(
-      Contents(), {"--tls-cert", leaf.cert, "--tls-key", leaf.key, "--tokens", folder / "tokens"},
+      contents, {"--tls-cert", leaf.cert, "--tls-key", leaf.key, "--tokens", folder / "tokens"},
       {.ca = authority.ca(), .token = token});
   std::printf(
       "                     | calls a second                     | server's CPU\n"
       "size         clients |    TLS  plain  ratio, target       |   TLS plain\n");
-  for (const Case& what : kFromMemory) {
+  for (const Case& what : cases) {
     const auto timings = Measure({secure.Serve(what.entries), plain.Serve(what.entries)},
                                  what.clients, 2 * what.time);
     std::printf("%-12s %7d | %6.0f %6.0f %-20s | %5.0f %5.0f\n", what.name, what.clients,
