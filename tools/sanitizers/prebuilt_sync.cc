@@ -1,5 +1,6 @@
 // Tells ThreadSanitizer of the order that prebuilt Abseil and gRPC keep with futexes and atomics,
-// which it cannot see. Each function here replaces a library's, also for the others, and calls that.
+// which it cannot see. Each function here replaces a library's, also for the others, and calls
+// that.
 #include <absl/status/status.h>
 #include <absl/synchronization/mutex.h>
 #include <absl/synchronization/notification.h>
@@ -118,9 +119,11 @@ using CompletionCallback = void (*)(void*, grpc_cq_completion*);
 void grpc_cq_end_op(grpc_completion_queue* queue, void* tag, absl::Status error,
                     CompletionCallback done, void* argument, grpc_cq_completion* storage,
                     bool internal) {
-  // The ABI passes a Status by its address. Copying it would need a library that some programs lack.
-  static const auto original = Original<void(grpc_completion_queue*, void*, absl::Status*,
-                                             CompletionCallback, void*, grpc_cq_completion*, bool)>();
+  // The ABI passes a Status by its address. Copying it would need a library that some programs
+  // lack.
+  static const auto original =
+      Original<void(grpc_completion_queue*, void*, absl::Status*, CompletionCallback, void*,
+                    grpc_cq_completion*, bool)>();
   __tsan_acquire(tag);
   original(queue, tag, &error, done, argument, storage, internal);
 }

@@ -9,12 +9,8 @@ common="log_path=$reports/report:log_exe_name=1"
 export ASAN_OPTIONS=$common UBSAN_OPTIONS=$common:print_stacktrace=1
 export TSAN_OPTIONS=$common:suppressions=$PWD/tools/sanitizers/thread_suppressions.txt
 
-# These measure what a sanitizer's runtime changes: memory, and what a library exports or needs.
-skipped=(
-  LifecycleTest.GivesMemoryBackWhenIdle
-)
-GTEST_FILTER=${TESTBRIDGE_TEST_ONLY:-*}-$(IFS=: && echo "${skipped[*]}")
-export GTEST_FILTER
+# A sanitizer's runtime keeps the memory that this test expects back.
+export GTEST_FILTER=${TESTBRIDGE_TEST_ONLY:-*}-LifecycleTest.GivesMemoryBackWhenIdle
 
 status=0
 "$@" || status=$?
