@@ -136,9 +136,9 @@ TEST_F(SecurityTest, TokensReloadAndNeverReachTheLog) {
   EXPECT_EQ(Code({.token = kCompiler}), grpc::OK);
   EXPECT_EQ(Code({.token = "new-0123456789abcdef"}), grpc::UNAUTHENTICATED);
 
-  WriteFile(
-      tokens_,
-      std::string("\xEF\xBB\xBF# für ops\r\n\r\nadmin\tops  new-0123456789abcdef # ours") + '\0');
+  WriteFile(tokens_,
+            std::string("\xEF\xBB\xBF# für\r\n\r\n# ops\radmin\tops  new-0123456789abcdef # ours") +
+                '\0');
   EXPECT_TRUE(Logs("reloaded tokens"));
   EXPECT_EQ(Code({.token = "new-0123456789abcdef"}), grpc::OK);
   EXPECT_THROW(connected.Stats(), std::runtime_error);

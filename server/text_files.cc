@@ -1,6 +1,7 @@
 #include "server/text_files.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 
 #include <array>
@@ -30,7 +31,7 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
   if (text.find('\0') != std::string::npos) {
     return absl::InvalidArgumentError(path + " is binary or UTF-16, and must be UTF-8 text");
   }
-  std::erase(text, '\r');
+  absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &text);
   return std::string(absl::StripPrefix(text, "\xEF\xBB\xBF"));
 }
 
