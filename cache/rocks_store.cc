@@ -131,7 +131,7 @@ class RocksStore final : public LocalStore {
 
   absl::StatusOr<bool> Repair() override {
     const absl::MutexLock lock(write_mutex_);
-    const absl::Status found = segments_ ? segments_->Check() : unwritable_;
+    absl::Status found = segments_ ? segments_->Check() : unwritable_;
     if (found.ok() && !damaged_) return false;
     if (!found.ok() && !absl::IsDataLoss(found)) return found;
     damaged_ = true;
@@ -141,7 +141,7 @@ class RocksStore final : public LocalStore {
 
   absl::StatusOr<uint64_t> SetPinned(std::span<const Key> keys, bool pinned) override {
     std::vector<Row> rows;
-    const absl::Status status = Change([&] {
+    absl::Status status = Change([&] {
       if (absl::Status saved = SaveWithinLimit(); !saved.ok() && !absl::IsOutOfRange(saved)) {
         return saved;
       }
@@ -171,7 +171,7 @@ class RocksStore final : public LocalStore {
 
   absl::StatusOr<uint64_t> Evict(std::span<const Key> keys) override {
     std::vector<Row> rows;
-    const absl::Status status = Change([&] {
+    absl::Status status = Change([&] {
       // Or an earlier use would be written after the removal.
       absl::Status written = SaveChanges();
       rows = RowsOf(keys, /*pinned=*/false);
@@ -302,7 +302,7 @@ class RocksStore final : public LocalStore {
   absl::StatusOr<uint64_t> Install(std::unique_ptr<Segments> segments) {
     std::vector<Row> rows;
     std::vector<Entry> without_value;
-    const absl::Status status = segments->Survey([&](const Row& row, bool has_value) {
+    absl::Status status = segments->Survey([&](const Row& row, bool has_value) {
       has_value || row.stamp == 0 ? rows.push_back(row) : without_value.push_back(row.entry);
     });
     if (!status.ok()) return status;

@@ -156,7 +156,7 @@ absl::StatusOr<bool> SharedWriter::Copy(const std::string& name, const Item& ite
   }
   const std::optional<Blob> bytes = item.bytes ? item.bytes : local_.Get(*KeyOfObject(name));
   if (!bytes) return absl::NotFoundError("evicted");
-  const absl::Status status = objects_.Put(name, WrapObject(name, bytes->view()));
+  absl::Status status = objects_.Put(name, WrapObject(name, bytes->view()));
   if (!status.ok()) return status;
   return true;
 }

@@ -131,7 +131,8 @@ absl::StatusOr<std::shared_ptr<const Module>> Builder::Parse(const cache::Key& s
 }
 
 void Builder::Compile(const std::shared_ptr<const Module>& module, const Variant& variant,
-                      const std::vector<uint32_t>& units, const Demand& demand, Observer observer) {
+                      const std::vector<uint32_t>& units, const Demand& demand,
+                      const Observer& observer) {
   if (units.empty()) return observer.done(absl::OkStatus(), {});
   const auto gather = std::make_shared<Gather>(module, units.size(), observer);
   const auto submit = [=, this](const UnitFinder::Result& result,

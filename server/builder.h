@@ -54,7 +54,7 @@ class Builder {
   // Spreads the units over all workers, the heaviest first. If it lacks the source, it ends with
   // NOT_FOUND before telling `observer` of any.
   void Compile(const std::shared_ptr<const Module>& module, const Variant& variant,
-               const std::vector<uint32_t>& units, const Demand& demand, Observer observer);
+               const std::vector<uint32_t>& units, const Demand& demand, const Observer& observer);
   // Links or prints the plan's units, and gives the response's frames, or a refusal to print.
   void Finish(const std::shared_ptr<const Module>& module, const Request& request, Plan plan,
               const Units& units, const Demand& demand, ProductCallback done);

@@ -71,7 +71,7 @@ class Writer final : public absl::LogSink {
     std::string text = absl::StrCat(time, " ", name, " ", Dump(event["message"]));
     for (const LogField& field : fields) {
       Json value = std::visit([](const auto& it) { return ToJson(it); }, field.value);
-      if (value == "") continue;
+      if (value.is_string() && value.get_ref<const std::string&>().empty()) continue;
       if (!options.json) absl::StrAppend(&text, " ", field.name, "=", Dump(value));
       event[field.name] = std::move(value);
     }

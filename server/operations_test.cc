@@ -35,7 +35,7 @@ TEST_F(OperationsTest, FlagsOutrankTheEnvironmentWhichOutranksTheFile) {
       absl::StrCat("\xEF\xBB\xBF# größe\r\nworkers = 3\r\nmax_cache_size\t= \"1MiB\"  # small\r\n",
                    "http = \"127.0.0.1:0\"\r\ninsecure = false\r\ntokens = \"\"\r\nworker-path = '",
                    kFakeWorker, "'", std::string(1, '\0')));
-  const auto workers = [&](std::vector<std::string> flags, Environment environment) {
+  const auto workers = [&](const std::vector<std::string>& flags, Environment environment) {
     environment["PTXD_CONFIG"] = config_;
     daemon_.emplace(flags, kDaemonProgram, environment);
     EXPECT_EQ(Metric("ptxd_cache_limit_bytes"), 1 << 20);

@@ -125,8 +125,9 @@ TEST_F(ProtocolTest, AnOverloadedDaemonIsAskedAgainNoSoonerThanItSays) {
   Clock::time_point not_before;
   admit_ = [&](grpc::ServerContext& context) {
     EXPECT_GE(Clock::now(), not_before);
+    ++calls;
     // The first upload and many requests after it.
-    if (++calls != 2 && (calls < 5 || calls > 14)) return grpc::Status::OK;
+    if (calls != 2 && (calls < 5 || calls > 14)) return grpc::Status::OK;
     not_before = Clock::now() + std::chrono::milliseconds(30);
     context.AddTrailingMetadata("grpc-retry-pushback-ms", "30");
     return grpc::Status(grpc::RESOURCE_EXHAUSTED, "busy");
