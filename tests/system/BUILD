@@ -1,6 +1,9 @@
 cc_test(
     name = "daemon_test",
-    srcs = ["daemon_test.cc"],
+    srcs = [
+        "daemon_test.cc",
+        "limits_test.cc",
+    ],
     data = ["//:tree_files"],
     features = ["pch_grpc"],
     deps = [
@@ -18,19 +21,6 @@ cc_test(
     features = ["pch_grpc"],
     deps = [
         "//server/testing:old_kernel",
-        "//tests/support:daemon",
-        "//tests/support:rpc",
-        "@conda//:gtest_main",
-    ],
-)
-
-cc_test(
-    name = "limits_test",
-    srcs = ["limits_test.cc"],
-    data = ["//:tree_files"],
-    features = ["pch_grpc"],
-    deps = [
-        "//proto:object_info",
         "//tests/support:daemon",
         "//tests/support:rpc",
         "@conda//:gtest_main",
