@@ -148,6 +148,7 @@ cc_test(
         "//cache:rocks_store",
         "//server/testing:fake_s3",
         "//server/testing:fixture",
+        "//tests/support:bytes",
         "//tests/support:certificates",
         "//tests/support:http",
     ],

@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <list>
 
-#include "cache/key.h"
 #include "server/testing/fake_s3.h"
 #include "server/testing/fixture.h"
+#include "tests/support/bytes.h"
 #include "tests/support/http.h"
 
 namespace ptxd::test {
@@ -20,12 +20,6 @@ using testing::HasSubstr;
 using testing::Not;
 
 constexpr const char* kScript = "kernel a size=3000\nkernel b\nkernel c refuse";
-
-std::string Digest(std::string_view source) {
-  cache::Sha256 hasher;
-  hasher.Add(source);
-  return std::string(hasher.Finish().view());
-}
 
 struct Node {
   Node(const FakeS3& s3, const std::string& fingerprint, std::vector<std::string> flags) {

@@ -22,9 +22,9 @@
 #include <vector>
 
 #include "cache/data_folder.h"
-#include "cache/key.h"
 #include "proto/admin.grpc.pb.h"
 #include "server/testing/fixture.h"
+#include "tests/support/bytes.h"
 
 namespace ptxd::test {
 namespace {
@@ -35,16 +35,8 @@ namespace fs = std::filesystem;
 struct Module {
   std::string name() const { return "k" + std::to_string(number); }
   std::string script() const { return "kernel " + name() + " size=" + std::to_string(size); }
-  std::string digest() const {
-    cache::Sha256 hasher;
-    hasher.Add(script());
-    return std::string(hasher.Finish().view());
-  }
   std::string object(const std::string& target) const {
-    std::string bytes = "link:<" + name() + " " + target + " 0>";
-    std::minstd_rand noise;
-    for (size_t i = 0; i < size; ++i) bytes += static_cast<char>(noise());
-    return bytes;
+    return "link:<" + name() + " " + target + " 0>" + Noise(size);
   }
 
   int number;
@@ -55,7 +47,7 @@ enum class Got : uint8_t { kNothing, kCompiled, kHit };
 
 // Without the source, so a lost one is not made up for.
 Got Ask(Rpc& rpc, const Module& module, const std::string& target = "gfx90a") {
-  const auto reply = rpc.Translate(MakeRequest(module.digest(), target));
+  const auto reply = rpc.Translate(MakeRequest(Digest(module.script()), target));
   if (!reply.status.ok()) return Got::kNothing;
   EXPECT_TRUE(reply->data() == module.object(target)) << "wrong bytes for " << module.name();
   return reply->header().cached() ? Got::kHit : Got::kCompiled;

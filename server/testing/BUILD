@@ -17,6 +17,7 @@ cc_binary(
         "//cache:key",
         "//proto:worker_proto",
         "//server/sandbox",
+        "//tests/support:bytes",
         "@conda//:absl",
     ],
 )

@@ -25,7 +25,6 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
-#include <random>
 #include <string>
 #include <vector>
 
@@ -33,6 +32,7 @@
 #include "proto/worker.pb.h"
 #include "server/sandbox/sandbox.h"
 #include "server/testing/deeds.h"
+#include "tests/support/bytes.h"
 
 namespace ptxd {
 namespace {
@@ -157,9 +157,7 @@ void Compile(const Script& script, const worker::Job& job, const std::vector<uin
       absl::StrAppend(&output, line.name, " ");
     }
     absl::StrAppend(&output, job.target(), " ", job.wave_mode(), ">");
-    std::minstd_rand noise;
-    for (auto n = script.units[unit][0].Number("size"); n > 0; --n)
-      output += static_cast<char>(noise());
+    output += test::Noise(script.units[unit][0].Number("size"));
   }
   result.set_output(output);
 }

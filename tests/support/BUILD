@@ -28,6 +28,12 @@ cc_library(
 )
 
 cc_library(
+    name = "bytes",
+    hdrs = ["bytes.h"],
+    deps = ["//cache:key"],
+)
+
+cc_library(
     name = "certificates",
     srcs = ["certificates.cc"],
     hdrs = ["certificates.h"],

@@ -20,6 +20,7 @@ cc_binary(
     features = ["pch_grpc"],
     deps = [
         "//cache:rocks_store",
+        "//tests/support:bytes",
         "//tests/support:daemon",
         "//tests/support:http",
         "//tests/support:rpc",

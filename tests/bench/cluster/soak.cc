@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "cache/data_folder.h"
-#include "cache/key.h"
+#include "tests/support/bytes.h"
 #include "tests/support/daemon.h"
 #include "tests/support/http.h"
 #include "tests/support/rpc.h"
@@ -61,10 +61,7 @@ std::vector<Module> MakeModules() {
 
 class Load {
  public:
-  explicit Load(std::string address) : address_(std::move(address)) {
-    std::minstd_rand random;
-    for (char& byte : noise_) byte = static_cast<char>(random());
-  }
+  explicit Load(std::string address) : address_(std::move(address)) {}
 
   void Run(const std::stop_token& stop, int seed) {
     std::mt19937 random(seed);
@@ -92,9 +89,7 @@ class Load {
 
  private:
   grpc::Status Call(Rpc& rpc, const Module& module, unsigned choice) {
-    cache::Sha256 hasher;
-    hasher.Add(module.Script());
-    const std::string digest(hasher.Finish().view());
+    const std::string digest = Digest(module.Script());
     const int kernel = choice / 100 % kKernels;
     const unsigned percent = choice % 100;
     if (percent < 2) return rpc.Warm(digest).status;
@@ -119,7 +114,7 @@ class Load {
 
   const std::string address_;
   const std::vector<Module> modules_ = MakeModules();
-  std::string noise_ = std::string(kLargestKernel, '\0');
+  const std::string noise_ = Noise(kLargestKernel);
 };
 
 double Mean(std::span<const double> values) {

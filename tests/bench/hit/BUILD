@@ -25,6 +25,7 @@ cc_binary(
     deps = [
         "//cache:rocks_store",
         "//server:engine",
+        "//tests/support:bytes",
         "//tests/support:certificates",
         "//tests/support:daemon",
         "//tests/support:rpc",

@@ -13,6 +13,7 @@
 #include "tests/bench/hit/load.h"
 #include "tests/bench/hit/servers.h"
 #include "tests/bench/hit/valkey.h"
+#include "tests/support/bytes.h"
 #include "tests/support/certificates.h"
 #include "tests/support/rpc.h"
 
@@ -50,7 +51,7 @@ std::string AtLeast(double ratio, double target) {
 void CompareOnTheWire(FilledDaemon& daemon, const Valkey& valkey, const Case& what) {
   const BareServer bare_server(what.entries.bytes);
   const auto timings = Measure(
-      {daemon.Serve(what.entries), bare_server.Serve(), valkey.Serve(Payload(what.entries.bytes))},
+      {daemon.Serve(what.entries), bare_server.Serve(), valkey.Serve(Noise(what.entries.bytes))},
       what.clients, what.time);
   const Timing& hit = timings[0];
   const Timing& bare = timings[1];

@@ -4,13 +4,13 @@
 #include <filesystem>
 #include <fstream>
 #include <memory>
-#include <random>
 #include <stdexcept>
 
 #include "cache/rocks_store.h"
 #include "server/frames.h"
 #include "server/keys.h"
 #include "server/usage.h"
+#include "tests/support/bytes.h"
 
 namespace ptxd::test {
 namespace {
@@ -42,7 +42,7 @@ void Fill(const std::string& data_dir, const std::string& fingerprint,
   server::UsageLog usage(data_dir, server::UsageLog::DiskShare(kCacheBytes), fingerprint);
   const server::Keys keys(fingerprint);
   for (const Entries& entries : contents) {
-    const std::string frames = server::EncodeFrames(fingerprint, {}, Payload(entries.bytes));
+    const std::string frames = server::EncodeFrames(fingerprint, {}, Noise(entries.bytes));
     for (int i = 0; i < entries.count; ++i) {
       const server::Request request{SourceOf(entries, i), {kTarget}};
       const absl::Status status = (*store)->Put(keys.Response(request), frames);
@@ -79,13 +79,6 @@ std::vector<std::string> WithCommonFlags(std::vector<std::string> flags) {
 
 }  // namespace
 
-std::string Payload(size_t bytes) {
-  std::string noise(bytes, '\0');
-  std::minstd_rand random;
-  for (char& byte : noise) byte = static_cast<char>(random());
-  return noise;
-}
-
 FilledDaemon::FilledDaemon(const std::vector<Entries>& contents, std::vector<std::string> flags,
                            RpcOptions client)
     : Daemon(WithCommonFlags(std::move(flags))), client_(std::move(client)) {
@@ -105,7 +98,7 @@ Server FilledDaemon::Serve(Entries entries) {
 
 BareServer::BareServer(size_t bytes) : bytes_(bytes) {
   const TempDir folder;
-  WriteFile(folder / "payload", Payload(bytes));
+  WriteFile(folder / "payload", Noise(bytes));
   process_.emplace(std::vector<std::string>{"tests/bench/hit/bare_server", folder / "payload"});
   if (!Eventually([&] { return !process_->out().empty(); })) {
     throw std::runtime_error("the bare server did not start: " + process_->err());

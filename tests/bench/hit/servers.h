@@ -13,14 +13,11 @@
 
 namespace ptxd::test {
 
-// `count` answers of `bytes` each, for sources of their own.
+// `count` answers that are each `Noise(bytes)`, for sources of their own.
 struct Entries {
   size_t bytes;
   int count = 1;
 };
-
-// The code object of every answer of this size.
-std::string Payload(size_t bytes);
 
 // The installed daemon, with answers that were written straight into its data folder.
 class FilledDaemon : public Daemon {
