@@ -1,4 +1,7 @@
 load("//tools:tree.bzl", "install_tree")
+load("//tools:tree/blas.bzl", "BLAS_FILES")
+load("//tools:tree/cublas.bzl", "CUBLAS_FILES")
+load("//tools:tree/loader.bzl", "LOADER_FILES")
 
 # The product as `./dev dist` ships it, less third-party libraries. Tests depend on :tree_files.
 install_tree(
@@ -18,7 +21,7 @@ install_tree(
         "lib/shim/libcudart.so.13": "//client/cudart:libcudart.so.13",
         "libexec/ptxd/ptxd-transport": "//client/transport:ptxd-transport",
         "libexec/ptxd/ptxd-worker": "//translator/worker:ptxd-worker",
-    },
+    } | BLAS_FILES | CUBLAS_FILES | LOADER_FILES,
     # A copy would be a second driver in a process that opens both names.
     links = {"lib/shim/libcuda.so": "libcuda.so.1"},
     # No sanitizer covers these, and they are most of a build.

@@ -1,0 +1,3 @@
+"""Installed path to label."""
+
+BLAS_FILES = {}
