@@ -1,4 +1,4 @@
 {
-  global: cu[A-Z]*;
+  global: cu[A-Z]*; ptxdShim*;
   local: *;
 };

@@ -111,6 +111,7 @@ static_assert(offsetof(HipProperties, architecture) == 1160 && sizeof(HipPropert
   X(hipStreamSynchronize, HipStream)                                                        \
   X(hipStreamWaitEvent, HipStream, HipEvent, unsigned)                                      \
   X(hipStreamAddCallback, HipStream, void (*)(HipStream, HipError, void*), void*, unsigned) \
+  X(hipThreadExchangeStreamCaptureMode, int*)                                               \
   X(hipEventCreateWithFlags, HipEvent*, unsigned)                                           \
   X(hipEventDestroy, HipEvent)                                                              \
   X(hipEventRecord, HipEvent, HipStream)                                                    \
@@ -134,6 +135,19 @@ bool HipIsLoaded();
 std::string LoadHip();
 
 CUresult ToCuda(HipError error);
+
+// While one lives, this thread may allocate, and wait for a stream that is not being captured,
+// without breaking a capture. hipDeviceSynchronize breaks one even so.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { hip.hipThreadExchangeStreamCaptureMode(&mode_); }
+  ~RelaxedCapture() { hip.hipThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  int mode_ = 2;  // hipStreamCaptureModeRelaxed
+};
 
 inline void* ToPointer(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
 inline CUdeviceptr ToAddress(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }

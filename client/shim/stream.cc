@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "client/shim/api/cuda_functions.h"
+#include "client/shim/api/ptxd_shim.h"
 #include "client/shim/support.h"
 
 namespace ptxd::shim {
@@ -53,6 +54,13 @@ CUresult EnterStream(CUstream handle, Stream* stream) {
 }
 
 extern "C" {
+
+CUresult ptxdShimEnterStream(CUstream handle, void** hip_stream, int* hip_device) {
+  Stream stream;
+  PTXD_TRY(EnterStream(handle, &stream));
+  PTXD_TRY(Put(hip_stream, stream.stream));
+  return Put(hip_device, stream.context->device.hip_ordinal);
+}
 
 CUresult cuStreamCreateWithPriority(CUstream* out, unsigned flags, int priority) {
   Context* context;

@@ -65,6 +65,19 @@ struct Properties {
 };
 static_assert(offsetof(Properties, architecture) == 1160 && sizeof(Properties) == 1472);
 
+// hipPointerAttribute_t.
+struct PointerAttributes {
+  enum Type : int { kUnregistered, kHost, kDevice, kManaged } type;
+  int device;
+  const void* device_pointer;
+  const void* host_pointer;
+  int is_managed;
+  unsigned flags;
+};
+
+enum class CaptureMode : int { kGlobal, kThreadLocal, kRelaxed };
+
+using HostFunction = void (*)(void*);
 using StreamCallback = void (*)(Stream*, Error, void*);
 
 extern "C" {
@@ -110,6 +123,7 @@ Error hipHostFree(void* address);
 Error hipHostRegister(void* address, size_t size, unsigned flags);
 Error hipHostUnregister(void* address);
 Error hipHostGetDevicePointer(void** device_address, void* address, unsigned flags);
+Error hipPointerGetAttributes(PointerAttributes* attributes, const void* address);
 Error hipMemAdvise(const void* address, size_t size, int advice, int ordinal);
 Error hipMemPrefetchAsync(const void* address, size_t size, int ordinal, Stream* stream);
 Error hipMemcpyAsync(void* to, const void* from, size_t size, int kind, Stream* stream);
@@ -125,6 +139,8 @@ Error hipStreamQuery(Stream* stream);
 Error hipStreamSynchronize(Stream* stream);
 Error hipStreamWaitEvent(Stream* stream, Event* event, unsigned flags);
 Error hipStreamAddCallback(Stream* stream, StreamCallback callback, void* data, unsigned flags);
+Error hipLaunchHostFunc(Stream* stream, HostFunction function, void* data);
+Error hipThreadExchangeStreamCaptureMode(CaptureMode* mode);
 Error hipEventCreateWithFlags(Event** event, unsigned flags);
 Error hipEventDestroy(Event* event);
 Error hipEventRecord(Event* event, Stream* stream);

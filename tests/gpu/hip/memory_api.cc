@@ -135,6 +135,17 @@ Error hipHostGetDevicePointer(void** device_address, void* address, unsigned /*f
   return RegionAt(address) ? Give(device_address, address) : Error::kInvalidValue;
 }
 
+Error hipPointerGetAttributes(PointerAttributes* attributes, const void* address) {
+  using Type = PointerAttributes::Type;
+  const std::optional<Region> region = RegionAt(address);
+  if (address == nullptr) return Error::kInvalidValue;
+  if (!region) return Give(attributes, PointerAttributes{Type::kUnregistered, /*device=*/-2});
+  const bool managed = region->kind == Region::kManaged;
+  const Type type = managed ? Type::kManaged : region->host_visible() ? Type::kHost : Type::kDevice;
+  return Give(attributes, PointerAttributes{type, region->device, address,
+                                            region->host_visible() ? address : nullptr, managed});
+}
+
 // There is one kind of memory, so advice and prefetches are only checked.
 Error hipMemAdvise(const void* address, size_t size, int /*advice*/, int ordinal) {
   constexpr int kHost = -1;

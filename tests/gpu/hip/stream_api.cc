@@ -78,6 +78,23 @@ Error hipStreamAddCallback(Stream* stream, StreamCallback callback, void* data, 
   });
 }
 
+Error hipLaunchHostFunc(Stream* stream, HostFunction function, void* data) {
+  if (function == nullptr) return Error::kInvalidValue;
+  return OnStream(stream, [&](Stream& found) {
+    found.Push([=] { function(data); });
+    return Error::kSuccess;
+  });
+}
+
+Error hipThreadExchangeStreamCaptureMode(CaptureMode* mode) {
+  thread_local CaptureMode own = CaptureMode::kGlobal;
+  if (mode == nullptr || *mode < CaptureMode::kGlobal || *mode > CaptureMode::kRelaxed) {
+    return Error::kInvalidValue;
+  }
+  std::swap(own, *mode);
+  return Error::kSuccess;
+}
+
 Error hipEventCreateWithFlags(Event** event, unsigned flags) {
   if (event == nullptr) return Error::kInvalidValue;
   return OnDevice([&](Device& device) {

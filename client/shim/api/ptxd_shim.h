@@ -1,0 +1,12 @@
+// What libcuda.so.1 exports beyond CUDA's API, for our other libraries.
+#pragma once
+
+#include "client/shim/api/cuda_types.h"
+
+extern "C" {
+
+// Gives HIP's stream for any CUDA stream, and HIP's number for its device, which it makes this
+// thread's device in HIP. Null is the legacy stream. It takes no lock.
+CUresult ptxdShimEnterStream(CUstream stream, void** hip_stream, int* hip_device);
+
+}  // extern "C"
