@@ -1,7 +1,33 @@
+load(":defs.bzl", "cuda_fatbin")
+
 package(default_visibility = [
     "//client:__subpackages__",
     "//tests:__subpackages__",
 ])
+
+MODULES = [
+    "matrix",
+    "product",
+    "vector",
+]
+
+exports_files(["fatbin.S"])
+
+filegroup(
+    name = "kernel_headers",
+    srcs = glob(["kernels/*.h"]) + [
+        "blas.h",
+        "types.h",
+    ],
+)
+
+[
+    cuda_fatbin(
+        name = module,
+        src = "kernels/%s.cu" % module,
+    )
+    for module in MODULES
+]
 
 cc_library(
     name = "types",
@@ -10,9 +36,14 @@ cc_library(
 
 cc_library(
     name = "blas",
-    hdrs = ["blas.h"],
+    srcs = glob(["*.cc"]) + [module + ".pic.o" for module in MODULES],
+    hdrs = glob(["*.h"]) + [
+        "kernels/arguments.h",
+        "kernels/numbers.h",
+        "kernels/rotation.h",
+    ],
     deps = [
         ":types",
-        "//client/shim:api",
+        "//client/shim",
     ],
 )

@@ -13,12 +13,13 @@
 #include <cstdint>
 
 #include "client/blas/types.h"
-#include "client/shim/api/cuda_types.h"
+
+struct CUstream_st;
 
 namespace ptxd::blas {
 
 struct Queue {
-  CUstream stream = nullptr;
+  CUstream_st* stream = nullptr;
   // Whether scalars, and the results of reductions, are in device memory.
   bool scalars_on_device = false;
 };
@@ -64,9 +65,11 @@ struct Epilogue {
   bool beta_by_row = false;
   // Beta is on the host whatever the queue says.
   bool beta_on_host = false;
-  // D, C and `aux` are stored by rows.
-  bool d_by_rows = false;
+  // Which matrices are stored by rows. `aux` goes with D.
+  bool a_by_rows = false;
+  bool b_by_rows = false;
   bool c_by_rows = false;
+  bool d_by_rows = false;
 };
 
 // C = alpha op(A) op(B) + beta C, where C is m by n.
@@ -86,11 +89,15 @@ struct GemmProblem {
   int64_t batch = 1;
   // Only this triangle of C is read and written, as syrk and gemmt need.
   cublasFillMode_t fill = CUBLAS_FILL_MODE_FULL;
+  // As herk and her2k need: a scalar has only a real part, and so has the diagonal of the result.
+  bool real_alpha = false;
+  bool real_beta = false;
+  bool real_diagonal = false;
 };
 
 // The type of alpha and beta, for a C of this type.
 cudaDataType ScaleType(cublasComputeType_t compute, cudaDataType c);
-// Whether Gemm takes these types. They are those of cublasGemmEx.
+// Whether Gemm takes these types. They are those of cublasGemmEx, and cuBLASLt's 8-bit C.
 bool HasGemm(cublasComputeType_t compute, cudaDataType a, cudaDataType b, cudaDataType c);
 cublasStatus_t Gemm(const Queue& queue, const GemmProblem& problem, const Epilogue& epilogue = {});
 
