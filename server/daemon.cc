@@ -15,12 +15,12 @@
 #include <memory>
 #include <tuple>
 
-#include "cache/rocks_store.h"
-#include "server/admin.h"
-#include "server/engine.h"
-#include "server/http.h"
-#include "server/scratch.h"
-#include "server/service.h"
+#include "cache/local/rocks_store.h"
+#include "server/admin/admin.h"
+#include "server/engine/engine.h"
+#include "server/rpc/service.h"
+#include "server/status/http.h"
+#include "server/store/scratch.h"
 
 namespace ptxd::server {
 namespace {

@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "server/text_files.h"
+#include "server/base/text_files.h"
 
 namespace ptxd::server {
 

@@ -6,8 +6,8 @@
 #include <iostream>
 #include <variant>
 
+#include "server/base/log.h"
 #include "server/daemon.h"
-#include "server/log.h"
 #include "server/options.h"
 
 namespace ptxd::server {

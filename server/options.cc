@@ -14,7 +14,7 @@
 #include <string>
 #include <vector>
 
-#include "cache/rocks_store.h"
+#include "cache/local/rocks_store.h"
 #include "server/layers.h"
 
 namespace ptxd::server {

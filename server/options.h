@@ -8,13 +8,13 @@
 #include <optional>
 #include <variant>
 
-#include "cache/s3_store.h"
-#include "server/address.h"
-#include "server/auth.h"
-#include "server/front_desk.h"
-#include "server/log.h"
-#include "server/tls.h"
-#include "server/worker_process.h"
+#include "cache/shared/s3_store.h"
+#include "server/base/address.h"
+#include "server/base/log.h"
+#include "server/rpc/auth.h"
+#include "server/rpc/front_desk.h"
+#include "server/rpc/tls.h"
+#include "server/workers/worker_process.h"
 
 namespace ptxd::server {
 

@@ -2,6 +2,7 @@ package(
     default_visibility = [
         "//server:__subpackages__",
         "//tests:__subpackages__",
+        "//translator/worker/sandbox:__pkg__",
     ],
     features = ["pch_grpc"],
 )
@@ -16,8 +17,8 @@ cc_binary(
     deps = [
         "//cache:key",
         "//proto:worker_proto",
-        "//server/sandbox",
         "//tests/support:bytes",
+        "//translator/worker/sandbox",
         "@conda//:absl",
     ],
 )

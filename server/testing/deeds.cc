@@ -20,7 +20,7 @@
 #include <ctime>
 #include <map>
 
-#include "server/sandbox/sandbox.h"
+#include "translator/worker/sandbox/sandbox.h"
 
 namespace ptxd::test {
 namespace {

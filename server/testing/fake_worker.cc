@@ -30,9 +30,9 @@
 
 #include "cache/key.h"
 #include "proto/worker.pb.h"
-#include "server/sandbox/sandbox.h"
 #include "server/testing/deeds.h"
 #include "tests/support/bytes.h"
+#include "translator/worker/sandbox/sandbox.h"
 
 namespace ptxd {
 namespace {

@@ -1,4 +1,4 @@
-// The real worker in its sandbox. server/sandbox tests each guard.
+// The real worker in its sandbox. translator/worker/sandbox tests each guard.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

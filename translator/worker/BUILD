@@ -40,7 +40,7 @@ cc_binary(
     visibility = ["//:__pkg__"],
     deps = [
         ":jobs",
-        "//server/sandbox",
+        "//translator/worker/sandbox",
         "@conda//:llvm",
     ],
 )

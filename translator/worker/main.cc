@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
-#include "server/sandbox/sandbox.h"
 #include "translator/worker/jobs.h"
+#include "translator/worker/sandbox/sandbox.h"
 
 int main(int argc, char** argv) {
   namespace sandbox = ptxd::sandbox;

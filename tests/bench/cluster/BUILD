@@ -19,7 +19,7 @@ cc_binary(
     ],
     features = ["pch_grpc"],
     deps = [
-        "//cache:rocks_store",
+        "//cache/local:data_folder",
         "//tests/support:bytes",
         "//tests/support:daemon",
         "//tests/support:http",

@@ -14,7 +14,7 @@
 #include <thread>
 #include <vector>
 
-#include "cache/data_folder.h"
+#include "cache/local/data_folder.h"
 #include "tests/support/bytes.h"
 #include "tests/support/daemon.h"
 #include "tests/support/http.h"

@@ -23,8 +23,10 @@ cc_binary(
         "//:tree_files",
     ],
     deps = [
-        "//cache:rocks_store",
-        "//server:engine",
+        "//cache/local:rocks_store",
+        "//server/engine:frames",
+        "//server/store:keys",
+        "//server/store:usage",
         "//tests/support:bytes",
         "//tests/support:certificates",
         "//tests/support:daemon",

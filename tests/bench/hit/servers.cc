@@ -6,10 +6,10 @@
 #include <memory>
 #include <stdexcept>
 
-#include "cache/rocks_store.h"
-#include "server/frames.h"
-#include "server/keys.h"
-#include "server/usage.h"
+#include "cache/local/rocks_store.h"
+#include "server/engine/frames.h"
+#include "server/store/keys.h"
+#include "server/store/usage.h"
 #include "tests/support/bytes.h"
 
 namespace ptxd::test {

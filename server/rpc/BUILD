@@ -1,0 +1,99 @@
+load("//tools:copts.bzl", "THREAD_SAFETY")
+
+package(
+    default_visibility = [
+        "//server:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    features = ["pch_grpc"],
+)
+
+cc_library(
+    name = "auth",
+    srcs = ["auth.cc"],
+    hdrs = ["auth.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        "//cache:key",
+        "//server/base:caller",
+        "//server/base:text_files",
+        "@conda//:absl",
+        "@conda//:grpc",
+    ],
+)
+
+cc_library(
+    name = "calls",
+    srcs = ["calls.cc"],
+    hdrs = ["calls.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        ":front_desk",
+        "//proto:ptxd_proto",
+        "//server/engine",
+        "//server/store:sources",
+        "@conda//:absl",
+        "@conda//:grpc",
+    ],
+)
+
+cc_library(
+    name = "front_desk",
+    srcs = ["front_desk.cc"],
+    hdrs = ["front_desk.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        ":auth",
+        "//server/base:caller",
+        "//server/base:log",
+        "//server/base:monitor",
+        "//server/base:quota",
+        "@conda//:absl",
+        "@conda//:grpc",
+    ],
+)
+
+cc_library(
+    name = "service",
+    srcs = ["service.cc"],
+    hdrs = ["service.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        ":calls",
+        "//proto:ptxd_grpc",
+        "//proto:target",
+        "//server/engine",
+        "//server/engine:frames",
+        "@conda//:absl",
+        "@conda//:protobuf",
+    ],
+)
+
+cc_library(
+    name = "tls",
+    srcs = ["tls.cc"],
+    hdrs = ["tls.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        "//server/base:text_files",
+        "@conda//:absl",
+        "@conda//:grpc",
+        "@conda//:openssl",
+    ],
+)
+
+cc_test(
+    name = "rpc_test",
+    srcs = [
+        "admission_test.cc",
+        "security_test.cc",
+    ],
+    deps = [
+        "//server/testing:fixture",
+        "//tests/support:certificates",
+        "//tests/support:http",
+        "@conda//:absl",
+        "@conda//:grpc",
+        "@conda//:gtest_main",
+    ],
+)
