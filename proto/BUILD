@@ -81,6 +81,12 @@ cc_library(
 )
 
 cc_library(
+    name = "size",
+    srcs = ["size.cc"],
+    hdrs = ["size.h"],
+)
+
+cc_library(
     name = "elf",
     srcs = ["elf.cc"],
     hdrs = ["elf.h"],
@@ -102,6 +108,7 @@ cc_test(
     features = ["pch_std"],
     deps = [
         ":object_info",
+        ":size",
         ":target",
         "@conda//:gtest_main",
     ],

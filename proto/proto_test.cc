@@ -5,6 +5,7 @@
 #include <string>
 
 #include "proto/object_info.h"
+#include "proto/size.h"
 #include "proto/target.h"
 
 namespace ptxd {
@@ -32,6 +33,20 @@ TEST(TargetTest, RefusesOthersAndListsTheKnown) {
   const std::string message = UnknownTargetMessage("gfx\n9");
   EXPECT_THAT(message, HasSubstr("'gfx?9'"));
   for (const Target& target : KnownTargets()) EXPECT_THAT(message, HasSubstr(target.name));
+}
+
+TEST(SizeTest, TakesEverySpelling) {
+  for (const char* text : {"1572864", "1572864b", "1.5MiB", "1.5 mi", " 1.5\tMIB\r\n", "1536KiB",
+                           "1572.864kB", "1.572864e6", "0x180000", "0X600 KiB"}) {
+    EXPECT_EQ(ParseSize(text), 3 << 19) << text;
+  }
+  EXPECT_EQ(ParseSize("0"), 0);
+  EXPECT_EQ(ParseSize("2G"), 2'000'000'000);
+  EXPECT_EQ(ParseSize("1TiB"), uint64_t{1} << 40);
+  for (const char* text : {"", " ", "MB", "-1", "1x", "1iB", "1 M B", "1,5G", "1kk", "nan", "inf",
+                           "0x", "0x-1", "4194304TiB"}) {
+    EXPECT_EQ(ParseSize(text), std::nullopt) << text;
+  }
 }
 
 ObjectInfo RandomInfo(std::mt19937& random) {

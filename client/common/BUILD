@@ -12,7 +12,10 @@ cc_library(
         exclude = ["*_test.cc"],
     ),
     hdrs = glob(["*.h"]),
-    deps = ["//proto:wire"],
+    deps = [
+        "//proto:size",
+        "//proto:wire",
+    ],
 )
 
 cc_test(

@@ -13,6 +13,7 @@
 #include "client/common/diagnostics.h"
 #include "client/common/posix.h"
 #include "client/common/text.h"
+#include "proto/size.h"
 
 namespace ptxd::client {
 namespace {
@@ -80,7 +81,7 @@ Error Malformed(const char* name, const char* advice) {
 }
 
 std::optional<Error> ReadSeconds(const char* name, uint32_t least, std::chrono::seconds& time) {
-  const std::string text = Environment(name);
+  const std::string text(Trim(Environment(name)));
   if (text.empty()) return std::nullopt;
   uint32_t seconds = 0;
   const auto [end, error] = std::from_chars(text.c_str(), text.c_str() + text.size(), seconds);
@@ -98,7 +99,7 @@ std::optional<Error> ReadTuning(Settings& settings) {
       return Malformed("PTXD_CACHE_SIZE", "a size such as 500MB or 2GiB, or 0 for no cache");
     settings.cache_size = *size;
   }
-  if (const std::string text = Environment("PTXD_FALLBACK"); !text.empty()) {
+  if (const std::string text(Trim(Environment("PTXD_FALLBACK"))); !text.empty()) {
     if (text != "on" && text != "off") return Malformed("PTXD_FALLBACK", "on or off");
     settings.fallback = text == "on";
   }
@@ -120,7 +121,7 @@ Result<Settings> ResolveSettings(std::string_view servers, std::string_view cach
                     .record = Environment("PTXD_RECORD")};
   const std::string list = servers.empty() ? Environment("PTXD_SERVER") : std::string(servers);
   for (const std::string_view piece : Split(list, ',')) {
-    const Result<std::string> address = ResolveServer(std::string(piece));
+    const Result<std::string> address = ResolveServer(std::string(Trim(piece)));
     if (!address.ok()) return address.error();
     settings.servers.push_back(*address);
   }

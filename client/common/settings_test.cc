@@ -43,6 +43,7 @@ TEST_F(SettingsTest, TheOptionOutranksTheEnvironment) {
   EXPECT_THAT(ResolveSettings("", "")->servers, ElementsAre());
   setenv("PTXD_SERVER", "a:7890,b:1", 1);
   EXPECT_THAT(ResolveSettings("", "")->servers, ElementsAre("a:7890", "b:1"));
+  EXPECT_THAT(ResolveSettings("a:1, b:2\r", "")->servers, ElementsAre("a:1", "b:2"));
   EXPECT_THAT(ResolveSettings("[::1]:65535", "")->servers, ElementsAre("[::1]:65535"));
 }
 

@@ -1,9 +1,12 @@
 #include "client/common/text.h"
 
-#include <strings.h>
+#include <cxxabi.h>
 
 #include <algorithm>
 #include <charconv>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
 
 namespace ptxd::client {
 
@@ -15,6 +18,22 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
     text.remove_prefix(std::min(piece.size() + 1, text.size()));
   }
   return pieces;
+}
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text = text.substr(0, text.find_last_not_of(kSpace) + 1);
+  return text.empty() ? text : text.substr(text.find_first_not_of(kSpace));
+}
+
+std::string Demangled(std::string_view kernel) {
+  std::string name(kernel);
+  // Else a kernel named "f" would be taken for the type float.
+  if (!name.starts_with("_Z")) return name;
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  if (plain) name = plain.get();
+  return name;
 }
 
 std::string ToHex(std::string_view bytes) {
@@ -36,27 +55,6 @@ std::optional<std::string> FromHex(std::string_view text) {
     bytes += static_cast<char>(byte);
   }
   return bytes;
-}
-
-std::optional<uint64_t> ParseSize(std::string_view text) {
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  const std::string unit(end, text.end());
-  const auto is = [&](const std::string& name) {
-    return strcasecmp(unit.c_str(), name.c_str()) == 0 ||
-           strcasecmp(unit.c_str(), (name + "B").c_str()) == 0;
-  };
-  double scale = is("") ? 1 : -1;
-  for (double decimal = 1, binary = 1; const std::string prefix : {"k", "M", "G", "T"}) {
-    decimal *= 1000;
-    binary *= 1024;
-    if (is(prefix)) scale = decimal;
-    if (is(prefix + "i")) scale = binary;
-  }
-  if (error != std::errc() || scale < 0 || !(number >= 0 && number * scale < 0x1p62)) {
-    return std::nullopt;
-  }
-  return number * scale;
 }
 
 }  // namespace ptxd::client
