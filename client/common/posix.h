@@ -10,6 +10,8 @@
 
 namespace ptxd::client {
 
+inline constexpr std::string_view kTemporaryPrefix = ".ptxd-";
+
 // Owns a file descriptor.
 class Fd {
  public:
@@ -43,7 +45,9 @@ Fd OpenToAppend(const std::string& path);
 int WriteAll(int fd, std::string_view bytes);
 // Leaves out all of it rather than pass RLIMIT_FSIZE.
 int Append(const Fd& file, std::string_view bytes);
-// The file appears whole or not at all. `flags` are added to those of `open`.
+// The file appears whole or not at all, with the mode and, as far as may be, the owner of the one
+// that it replaces. `flags` are added to those of `open`. Until then its name is kTemporaryPrefix
+// and a number.
 int ReplaceFile(const std::string& path, std::string_view bytes, int flags = 0);
 // Makes every folder up to the path's last slash.
 int MakeFolders(const std::string& path);
