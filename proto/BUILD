@@ -76,6 +76,23 @@ cc_library(
 )
 
 cc_library(
+    name = "crc32c",
+    srcs = ["crc32c.cc"],
+    hdrs = ["crc32c.h"],
+)
+
+cc_test(
+    name = "crc32c_test",
+    srcs = ["crc32c_test.cc"],
+    features = ["pch_std"],
+    deps = [
+        ":crc32c",
+        "@conda//:absl",
+        "@conda//:gtest_main",
+    ],
+)
+
+cc_library(
     name = "wire",
     hdrs = ["wire.h"],
 )

@@ -16,18 +16,10 @@ cc_library(
     hdrs = ["blob_file.h"],
     copts = THREAD_SAFETY,
     deps = [
-        ":checksum",
+        "//proto:crc32c",
         "//proto:wire",
         "@conda//:absl",
     ],
-)
-
-cc_library(
-    name = "checksum",
-    srcs = ["checksum.cc"],
-    hdrs = ["checksum.h"],
-    copts = THREAD_SAFETY,
-    deps = ["@conda//:absl"],
 )
 
 cc_library(
@@ -68,7 +60,7 @@ cc_library(
     hdrs = ["manifest_mark.h"],
     copts = THREAD_SAFETY,
     deps = [
-        ":checksum",
+        "//proto:crc32c",
         "@conda//:absl",
     ],
 )
@@ -108,10 +100,10 @@ cc_library(
     copts = THREAD_SAFETY,
     deps = [
         ":blob_file",
-        ":checksum",
         ":lru",
         ":manifest_mark",
         "//cache:store",
+        "//proto:crc32c",
         "//proto:wire",
         "@conda//:absl",
         "@conda//:rocksdb",
@@ -121,7 +113,6 @@ cc_library(
 cc_test(
     name = "local_test",
     srcs = [
-        "checksum_test.cc",
         "local_store_test.cc",
         "lru_test.cc",
         "rocks_store_test.cc",
@@ -130,7 +121,6 @@ cc_test(
     ],
     data = glob(["testdata/*"]),
     deps = [
-        ":checksum",
         ":data_folder",
         ":lru",
         ":rocks_store",

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "cache/local/checksum.h"
+#include "proto/crc32c.h"
 #include "proto/wire.h"
 
 namespace ptxd::cache {
@@ -21,7 +21,7 @@ constexpr size_t kRecordFieldsSize = 24;
 
 // Whether the first `size` bytes are followed by their CRC-32C, masked as RocksDB stores it.
 bool HasChecksum(std::string_view bytes, size_t size) {
-  const uint32_t masked = std::rotr(ExtendCrc32c(0, bytes.substr(0, size)), 15) + 0xa282ead8;
+  const uint32_t masked = std::rotr(Crc32c(bytes.substr(0, size)), 15) + 0xa282ead8;
   return wire::Reader(bytes.substr(size)).Get<uint32_t>() == masked;
 }
 

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <optional>
 
-#include "cache/local/checksum.h"
+#include "proto/crc32c.h"
 
 namespace ptxd::cache {
 namespace {
@@ -21,7 +21,7 @@ std::optional<uint32_t> ChecksumOfStart(std::ifstream& file, uint64_t size) {
   while (size > 0) {
     const size_t count = std::min(size, buffer.size());
     if (!file.read(buffer.data(), static_cast<std::streamsize>(count))) return std::nullopt;
-    crc = ExtendCrc32c(crc, {buffer.data(), count});
+    crc = Crc32c({buffer.data(), count}, crc);
     size -= count;
   }
   return crc;

@@ -18,8 +18,8 @@
 #include <vector>
 
 #include "cache/local/blob_file.h"
-#include "cache/local/checksum.h"
 #include "cache/local/manifest_mark.h"
+#include "proto/crc32c.h"
 #include "proto/wire.h"
 
 namespace ptxd::cache {
@@ -68,7 +68,7 @@ std::string Address(const Entry& entry) { return Prefix(entry.segment).append(en
 std::string ValueHeader(const Key& key, std::string_view bytes) {
   wire::Writer header;
   header.Put(kValueVersion);
-  header.Put(ExtendCrc32c(ExtendCrc32c(0, key.view()), bytes));
+  header.Put(Crc32c(bytes, Crc32c(key.view())));
   return std::move(header).Finish();
 }
 

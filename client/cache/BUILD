@@ -25,6 +25,7 @@ cc_library(
     deps = [
         "//client/common",
         "//client/sdk:header",
+        "//proto:crc32c",
         "//proto:object_info",
         "//proto:target",
     ],

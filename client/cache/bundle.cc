@@ -12,6 +12,7 @@
 #include "client/cache/entry.h"
 #include "client/common/diagnostics.h"
 #include "client/common/posix.h"
+#include "proto/crc32c.h"
 #include "proto/wire.h"
 
 namespace ptxd::client {

@@ -18,6 +18,7 @@
 #include "client/cache/sample.h"
 #include "client/common/sha256.h"
 #include "client/common/text.h"
+#include "proto/crc32c.h"
 #include "tests/support/process.h"
 
 namespace ptxd::client {

@@ -1,7 +1,6 @@
 #include "client/cache/entry.h"
 
 #include <algorithm>
-#include <cstring>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -9,6 +8,7 @@
 #include "client/common/codec.h"
 #include "client/common/sha256.h"
 #include "client/sdk/ptxd.h"
+#include "proto/crc32c.h"
 #include "proto/target.h"
 
 namespace ptxd::client {
@@ -47,16 +47,6 @@ std::string EntryKey(std::string_view source_digest, const TranslateRequest& req
   }
   for (const std::string_view kernel : kernels) out.PutBytes(kernel);
   return Sha256(std::move(out).Finish());
-}
-
-[[gnu::target("sse4.2")]] uint32_t Crc32c(std::string_view bytes) {
-  uint64_t state = UINT32_MAX;
-  for (uint64_t word; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
-    std::memcpy(&word, bytes.data(), sizeof word);
-    state = __builtin_ia32_crc32di(state, word);
-  }
-  for (const char byte : bytes) state = __builtin_ia32_crc32qi(state, byte);
-  return ~state;
 }
 
 template <typename T>

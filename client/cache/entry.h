@@ -22,8 +22,6 @@ inline constexpr size_t kKeyBytes = 32;
 // The fingerprint is not in it: the entry records that.
 std::string EntryKey(std::string_view source_digest, const TranslateRequest& request);
 
-uint32_t Crc32c(std::string_view bytes);
-
 // T is Manifest or Translation.
 template <typename T>
 std::string EncodeEntry(std::string_view key, T answer);

@@ -11,6 +11,7 @@
 
 #include "client/cache/bundle.h"
 #include "client/cache/entry.h"
+#include "proto/crc32c.h"
 
 namespace ptxd::client {
 

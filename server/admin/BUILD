@@ -32,6 +32,7 @@ cc_library(
     deps = [
         "//cache:key",
         "//proto:admin_proto",
+        "//proto:crc32c",
         "//proto:wire",
         "@conda//:absl",
     ],

@@ -1,12 +1,12 @@
 #include "server/admin/backup.h"
 
-#include <absl/crc/crc32c.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/strip.h>
 
 #include <algorithm>
 
+#include "proto/crc32c.h"
 #include "proto/wire.h"
 
 namespace ptxd::server {
@@ -28,7 +28,7 @@ std::string Header(uint32_t message_size, uint32_t bytes_size) {
   sizes.Put(bytes_size);
   const std::string start = std::move(sizes).Finish();
   wire::Writer crc;
-  crc.Put(static_cast<uint32_t>(absl::ComputeCrc32c(start)));
+  crc.Put(Crc32c(start));
   return start + std::move(crc).Finish();
 }
 
