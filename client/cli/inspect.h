@@ -2,21 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
-#include <vector>
 
 namespace ptxd::client {
 
-struct Inspection {
-  // Why it will fail, and why part of it may. Each says what to do.
-  std::vector<std::string> problems;
-  std::vector<std::string> warnings;
-  // The shims that it needs and whose place its DT_RPATH gives to another library.
-  std::vector<std::string> outranked;
-};
-
-// Covers the program and the libraries that the loader would give it in this environment, and not
-// those that it opens later. A script, or a file that cannot be read, has no problems.
-Inspection Inspect(const std::string& program, const std::string& shim_folder, uint32_t capability);
+// Why none of the program's own kernels can run, and what to do. Its libraries do not count, since
+// it may never call them. A script, or a file that cannot be read, has no obstacle.
+std::optional<std::string> FindObstacle(const std::string& program, uint32_t capability);
 
 }  // namespace ptxd::client

@@ -5,17 +5,21 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <iostream>
 #include <sstream>
 
 #include "client/cli/inspect.h"
 #include "client/cli/report.h"
 #include "client/common/diagnostics.h"
 #include "client/common/posix.h"
+#include "client/common/text.h"
 #include "client/fatbin/fatbin.h"
+#include "client/loader/layout.h"
 
 namespace ptxd::client {
 namespace {
+
+// glibc passes over an entry of LD_AUDIT that is any longer, and says nothing.
+constexpr size_t kMaxRootBytes = 254 - loader::kModule.size();
 
 // As a shell finds it. Empty if there is none.
 std::string FindProgram(const std::string& name) {
@@ -33,8 +37,29 @@ std::string FindProgram(const std::string& name) {
   return "";
 }
 
-std::string Joined(const std::string& first, const char* rest) {
-  return rest != nullptr && *rest != '\0' ? first + ":" + rest : first;
+std::string_view Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+void Prepend(const char* name, const std::string& first, std::string_view rest) {
+  setenv(name, (rest.empty() ? first : first + ":" + std::string(rest)).c_str(), 1);
+}
+
+void SetUpLoader(const std::string& root) {
+  // The module would do without this, but programs look for the driver's file along it.
+  Prepend("LD_LIBRARY_PATH", root + std::string(loader::kShimFolder), Variable("LD_LIBRARY_PATH"));
+
+  std::vector<std::string_view> modules = Split(Variable("LD_AUDIT"), ':');
+  const bool nested =
+      std::erase_if(modules, [](auto module) { return module.ends_with(loader::kModule); }) > 0;
+  Prepend("LD_AUDIT", root + std::string(loader::kModule), Join(modules, ":"));
+  if (nested) return;
+  // A setting of the user's comes later, and so it wins.
+  Prepend("GLIBC_TUNABLES",
+          std::string(loader::kTlsTunable) +
+              std::to_string(loader::kDefaultSpareTls + loader::kExtraTls),
+          Variable("GLIBC_TUNABLES"));
 }
 
 int Refuse(const std::string& message) { return Report({ErrorKind::kRefused, message}); }
@@ -43,38 +68,23 @@ int Refuse(const std::string& message) { return Report({ErrorKind::kRefused, mes
 
 int RunProgram(const std::string& root, const Settings& settings, const RunOptions& options) {
   const std::string& name = options.command.front();
-  const std::string shims = root + "/lib/shim";
-  if (shims.find_first_of(":;$") != shims.npos) {
-    return Refuse("the loader cannot search " + Printable(shims) +
-                  ". Move ptxd to a folder with no ':', ';' or '$' in its name");
+  if (root.find_first_of(":;$") != root.npos || root.size() > kMaxRootBytes) {
+    return Refuse("the dynamic loader cannot use " + Printable(root) +
+                  ". Move ptxd to a folder with no ':', ';' or '$' in a path of at most " +
+                  std::to_string(kMaxRootBytes) + " bytes");
   }
   const auto capability = fatbin::ComputeCapability();
   if (!capability.ok()) return Report(capability.error());
   const std::string program = FindProgram(name);
   if (program.empty()) return Refuse("cannot find " + Printable(name) + " on PATH");
 
-  setenv("LD_LIBRARY_PATH", Joined(shims, std::getenv("LD_LIBRARY_PATH")).c_str(), 1);
-  std::string servers;
-  for (const std::string& server : settings.servers)
-    servers += (servers.empty() ? "" : ",") + server;
-  if (!servers.empty()) setenv("PTXD_SERVER", servers.c_str(), 1);
-  Inspection found = Inspect(program, shims, *capability);
-  for (const std::string& shim : found.outranked) {
-    if (shim.find(' ') != shim.npos) {
-      found.problems.push_back("its run path leads past " + Printable(shim) +
-                               ", and a path with a space cannot be preloaded. Move ptxd");
-    }
-    setenv("LD_PRELOAD", Joined(shim, std::getenv("LD_PRELOAD")).c_str(), 1);
-  }
-  if (options.force)
-    found.warnings.insert(found.warnings.end(), found.problems.begin(), found.problems.end());
-  for (const std::string& warning : found.warnings) {
-    std::cerr << "ptxctl: warning: " << warning << "\n";
-  }
-  if (!options.force && !found.problems.empty()) {
-    for (const std::string& problem : found.problems) Refuse(problem);
+  if (const auto obstacle = FindObstacle(program, *capability); obstacle && !options.force) {
+    Refuse(*obstacle);
     return Refuse(Printable(name) + " was not started. To try anyway, add --force");
   }
+
+  SetUpLoader(root);
+  if (!settings.servers.empty()) setenv("PTXD_SERVER", Join(settings.servers, ",").c_str(), 1);
 
   std::vector<char*> arguments;
   arguments.reserve(options.command.size() + 1);

@@ -10,12 +10,14 @@ cc_library(
         "bytes.cc",
         "elf.cc",
         "fatbin.cc",
+        "linkage.cc",
         "scan.cc",
     ],
     hdrs = [
         "bytes.h",
         "elf.h",
         "fatbin.h",
+        "linkage.h",
         "scan.h",
     ],
     linkopts = [
@@ -23,7 +25,16 @@ cc_library(
         "-l:libzstd.a",
         "-Wl,--exclude-libs=liblz4.a:libzstd.a",
     ],
-    deps = ["//client/common"],
+    deps = [
+        ":elf_view",
+        "//client/common",
+        "//client/loader:facts",
+    ],
+)
+
+cc_library(
+    name = "elf_view",
+    hdrs = ["elf_view.h"],
 )
 
 cc_library(

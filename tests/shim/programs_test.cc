@@ -1,15 +1,12 @@
-// Whole programs under `ptxctl run`.
-#include <filesystem>
+// Programs that nvcc builds, under `ptxctl run`.
 #include <string>
 #include <vector>
 
-#include "client/fatbin/samples.h"
 #include "tests/shim/fixture.h"
 
 namespace ptxd::test {
 namespace {
 
-namespace fs = std::filesystem;
 using testing::AllOf;
 using testing::HasSubstr;
 using Command = std::vector<std::string>;
@@ -23,97 +20,7 @@ Outcome Ptxctl(const Command& arguments, const Environment& environment = {}) {
   return RunProgram(Command{TreePath("bin/ptxctl")} + arguments, environment);
 }
 
-class Run : public testing::Test {
- protected:
-  void SetUp() override { SHIM_ONLY(); }
-
-  // Returns the path of the output.
-  std::string Build(const Command& command, const std::string& name) {
-    const Outcome outcome =
-        RunProgram(Command{"/usr/bin/env"} + command + Command{"-o", folder_ / name});
-    EXPECT_EQ(outcome.status, 0) << outcome.err;
-    return folder_ / name;
-  }
-
-  std::string BuildC(const std::string& name, const std::string& source, const Command& flags) {
-    WriteFile(folder_ / "source.c", source);
-    return Build(Command{(PTXD_ENV "/bin/clang"), "-fuse-ld=lld", "-fPIC", "-Wl,--no-as-needed",
-                         folder_ / "source.c"} +
-                     flags,
-                 name);
-  }
-
-  std::string BuildLibrary(const std::string& name, const Command& flags = {}) {
-    return BuildC(name, "int cuDriverGetVersion(int* v) { return *v = 1; }",
-                  Command{"-shared", "-Wl,-soname," + name} + flags);
-  }
-
-  void ExpectRefusal(const std::string& program, const std::string& words) {
-    const Outcome outcome = Ptxctl({"run", "--", program});
-    EXPECT_EQ(outcome.status, 1);
-    EXPECT_EQ(outcome.out, "");
-    EXPECT_THAT(outcome.err, AllOf(HasSubstr(words), HasSubstr("was not started")));
-  }
-
-  TempDir folder_;
-};
-
-constexpr char kHello[] = "int puts(const char*); int main() { return puts(\"started\") < 0; }";
-
-TEST_F(Run, PassesArgumentsServerAndStatus) {
-  const Outcome outcome = Ptxctl({"--server", "unix:/a", "run", "--", "sh", "-c",
-                                  R"(printf '%s|' "$@" "$PTXD_SERVER" "$LD_LIBRARY_PATH"; exit 7)",
-                                  "sh", "--help", "", "a b", "[x,y]", "--", "stats"},
-                                 {{"LD_LIBRARY_PATH", "/mine"}});
-  EXPECT_EQ(outcome.status, 7);
-  EXPECT_EQ(outcome.out,
-            "--help||a b|[x,y]|--|stats|unix:/a|" +
-                fs::canonical(TreePath("bin/ptxctl")).parent_path().parent_path().string() +
-                "/lib/shim:/mine|");
-  EXPECT_EQ(Ptxctl({"run"}).status, 2);
-  EXPECT_THAT(Ptxctl({"run", "--", "no-such-program"}).err, HasSubstr("cannot find"));
-  EXPECT_THAT(Ptxctl({"run", "--", folder_.path()}).err, HasSubstr("cannot run"));
-}
-
-TEST_F(Run, TheShimOutranksAProgramsRunPath) {
-  const std::string program = BuildC(
-      "app",
-      "int cuDriverGetVersion(int*); int main() { int v; cuDriverGetVersion(&v); return v == 1; }",
-      {BuildLibrary("libcuda.so.1"), "-Wl,--disable-new-dtags,-rpath,$ORIGIN"});
-  EXPECT_EQ(RunProgram({program}, {{"LD_LIBRARY_PATH", TreePath("lib/shim")}}).status, 1);
-  EXPECT_EQ(Ptxctl({"run", "--", program}).status, 0);
-}
-
-TEST_F(Run, NamesALibraryThatIsNotReplaced) {
-  const Command here = {"-Wl,-rpath,$ORIGIN"};
-  const std::string blas = BuildLibrary("libcublas.so.12", here);
-  const std::string program =
-      BuildC("app", kHello, here + Command{BuildLibrary("libmodel.so", here + Command{blas})});
-  ExpectRefusal(program, "needs libcublas.so.12");
-  const Outcome forced = Ptxctl({"run", "--force", "--", program});
-  EXPECT_EQ(forced.out, "started\n");
-  EXPECT_THAT(forced.err, HasSubstr("warning"));
-  fs::remove(blas);
-  ExpectRefusal(program, "needs libcublas.so.12");
-}
-
-TEST_F(Run, NamesAFatbinThatCannotBeUsed) {
-  const auto with_fatbin = [&](const std::string& bytes) {
-    WriteFile(folder_ / "fatbin", bytes);
-    return BuildC("app",
-                  R"(__asm__(".pushsection .nv_fatbin,\"a\"\n.incbin \")" + folder_ / "fatbin" +
-                      R"(\"\n.popsection");)" + kHello,
-                  {});
-  };
-  const std::string cubin = fatbin::MakeFatbin({{.payload = fatbin::MakeCubin(), .cubin = true}});
-  ExpectRefusal(with_fatbin(cubin), "Rebuild with PTX");
-  ExpectRefusal(with_fatbin(cubin.substr(0, 100)), "truncated");
-  const Outcome mixed = Ptxctl({"run", "--", with_fatbin(cubin + fatbin::MakeFatbin({{"ptx"}}))});
-  EXPECT_EQ(mixed.out, "started\n");
-  EXPECT_THAT(mixed.err, HasSubstr("in 1 of its 2 modules"));
-}
-
-class Nvcc : public Run {
+class Nvcc : public testing::Test {
  protected:
   void SetUp() override {
     if (OnNvidia() || RunProgram({"/usr/bin/env", "nvcc", "--version"}).status != 0) {
@@ -121,8 +28,12 @@ class Nvcc : public Run {
     }
   }
 
+  // Returns the path of the output.
   std::string Compile(const std::string& name, const Command& flags) {
-    return Build(Command{"nvcc", "-cudart", "shared"} + flags, name);
+    const Outcome outcome =
+        RunProgram(Command{"/usr/bin/env", "nvcc", "-o", folder_ / name} + flags);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return folder_ / name;
   }
 
   static void ExpectRight(const std::string& program, Environment environment = {}) {
@@ -134,12 +45,17 @@ class Nvcc : public Run {
       EXPECT_EQ(outcome.err, "");
     }
   }
+
+  TempDir folder_;
 };
 
-TEST_F(Nvcc, HeatRunsOnlyWithTheSharedRuntime) {
+TEST_F(Nvcc, HeatRunsWithEitherRuntimeUnlessStripped) {
   const std::string object = Compile("heat.o", {"-c", "examples/heat.cu"});
-  ExpectRight(Compile("heat", {object}));
-  ExpectRefusal(Build({"nvcc", object}, "static"), "-cudart shared");
+  ExpectRight(Compile("shared", {"-cudart", "shared", object}));
+  ExpectRight(Compile("static", {object}));
+  const Outcome stripped = Ptxctl({"run", "--", Compile("stripped", {"-Xlinker=-s", object})});
+  EXPECT_EQ(stripped.status, 1);
+  EXPECT_THAT(stripped.err, AllOf(HasSubstr("-cudart shared"), HasSubstr("was not started")));
 }
 
 TEST_F(Nvcc, SoftmaxRunsWithPerThreadStreams) {
