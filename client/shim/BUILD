@@ -20,8 +20,11 @@ cc_library(
     srcs = ["support.cc"],
     hdrs = ["support.h"],
     features = ["no_pch"],
-    visibility = ["//client/cudart:__pkg__"],
-    deps = [":api"],
+    visibility = ["//client:__subpackages__"],
+    deps = [
+        ":api",
+        "//client/common",
+    ],
 )
 
 cc_library(
@@ -29,7 +32,7 @@ cc_library(
     srcs = ["hip.cc"],
     hdrs = ["hip.h"],
     linkopts = ["-ldl"],
-    visibility = ["//client/cli:__pkg__"],
+    visibility = ["//client:__subpackages__"],
     deps = [":support"],
 )
 
@@ -37,7 +40,10 @@ cc_library(
     name = "visible_devices",
     srcs = ["visible_devices.cc"],
     hdrs = ["visible_devices.h"],
-    visibility = ["//tests:__subpackages__"],
+    visibility = [
+        "//client:__subpackages__",
+        "//tests:__subpackages__",
+    ],
 )
 
 cc_test(

@@ -62,6 +62,11 @@ CUresult ptxdShimEnterStream(CUstream handle, void** hip_stream, int* hip_device
   return Put(hip_device, stream.context->device.hip_ordinal);
 }
 
+CUresult ptxdShimCallOutsideCapture(void (*function)(void*), void* data) {
+  function(data);
+  return CUDA_SUCCESS;
+}
+
 CUresult cuStreamCreateWithPriority(CUstream* out, unsigned flags, int priority) {
   Context* context;
   PTXD_TRY(EnterCurrent(&context));

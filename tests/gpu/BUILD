@@ -69,8 +69,8 @@ cc_binary(
     ],
     linkshared = True,
     visibility = [
-        ":__subpackages__",
         "//:__pkg__",
+        "//tests:__subpackages__",
     ],
     deps = [
         ":abi",

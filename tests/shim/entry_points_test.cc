@@ -135,7 +135,7 @@ std::set<std::string> ExportsOf(const std::string& name, const std::string& belo
 
 TEST(Exports, AreTheDriverApiAlone) {
   SHIM_ONLY();
-  std::set<std::string> expected = {"ptxdShimEnterStream"};
+  std::set<std::string> expected = {"ptxdShimCallOutsideCapture", "ptxdShimEnterStream"};
   for (const Row& row : kRows) expected.insert(row.name + row.suffix);
   EXPECT_EQ(ExportsOf("libcuda.so.1", "libptxd"), expected);
   EXPECT_TRUE(std::filesystem::equivalent(TreePath("lib/shim/libcuda.so.1"),
