@@ -35,6 +35,7 @@ cc_test(
     name = "cache_test",
     srcs = [
         "cache_test.cc",
+        "disk_cache_test.cc",
         "sample.h",
     ],
     features = ["pch_std"],

@@ -1,10 +1,6 @@
-#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <random>
@@ -95,60 +91,6 @@ TEST(Bundle, ForgedOnesAreReadOrRefused) {
   }
   EXPECT_GT(accepted, kRounds / 10);
   EXPECT_LT(accepted, kRounds * 9 / 10);
-}
-
-uint64_t DiskUsed(const fs::path& folder) {
-  uint64_t bytes = 0;
-  for (const auto& file : fs::directory_iterator(folder))
-    bytes += (file.file_size() + 4095) / 4096 * 4096;
-  return bytes;
-}
-
-TEST(DiskCache, ManyProcessesShareItWithinItsLimit) {
-  const test::TempDir folder;
-  const DiskCache cache(folder / "new/cache", 1 << 20);
-  const auto entry_of = [](unsigned key) {
-    return std::string(1 + key * 97, static_cast<char>(key));
-  };
-  std::vector<pid_t> children;
-  for (unsigned seed = 0; seed < 6; ++seed) {
-    if (children.emplace_back(fork()) != 0) continue;
-    std::mt19937 random(seed);
-    for (int i = 0; i < 400; ++i) {
-      const unsigned key = random() % 300;
-      const auto found = cache.Get(std::to_string(key));
-      if (found ? found->entry != entry_of(key)
-                : cache.Put(std::to_string(key), entry_of(key)).has_value()) {
-        _exit(1);
-      }
-    }
-    _exit(0);
-  }
-  for (const pid_t child : children) {
-    int status = -1;
-    waitpid(child, &status, 0);
-    EXPECT_EQ(status, 0);
-  }
-  EXPECT_THAT(DiskUsed(folder / "new/cache/local"),
-              testing::AllOf(testing::Gt(512U << 10), testing::Le(1U << 20)));
-}
-
-TEST(DiskCache, EvictsTheLeastRecentlyUsedEvenWithoutItsLedger) {
-  const test::TempDir folder;
-  const DiskCache cache(folder.path(), 256 << 10);
-  const std::string entry(80 << 10, 'x');
-  const auto backdate = [&](const char* key, time_t seconds) {
-    const timespec times[] = {{time(nullptr) - seconds}, {time(nullptr) - seconds}};
-    utimensat(AT_FDCWD, (folder / ("local/" + ToHex(key))).c_str(), times, 0);
-  };
-  for (const char* key : {"a", "b"}) ASSERT_FALSE(cache.Put(key, entry));
-  backdate("a", 2000);
-  backdate("b", 1000);
-  EXPECT_GE(cache.Get("a")->age, 2000s);
-  fs::remove(folder / "local/ledger");
-  ASSERT_FALSE(cache.Put("c", entry));
-  EXPECT_TRUE(cache.Get("a") && !cache.Get("b") && cache.Get("c"));
-  EXPECT_THAT(cache.Put("d", entry + entry)->message, HasSubstr("PTXD_CACHE_SIZE"));
 }
 
 // Answers with its fingerprint, and writes down what it is asked.
@@ -333,6 +275,36 @@ TEST_F(TransportTest, ARecordHasEachRequestOnceAndItsSource) {
                   .GetManifest(source_)
                   .ok());
   EXPECT_EQ(test::ReadFile(list), "precious");
+}
+
+TEST_F(TransportTest, ARecordIsReadAndExtendedHoweverAnEditorSavedIt) {
+  const std::string list = folder_ / "used";
+  const std::string digest = ToHex(source_.digest);
+  const std::string header = "# ptxd-record 1";
+  const std::string line = digest + " importing sparse a";
+  for (const std::string& saved :
+       {header + "\r\n" + line + "\r\n", header + "\r" + line + "\r",
+        "\xEF\xBB\xBF" + header + "\n" + line,
+        header + " \n\n  " + digest + "\timporting  sparse\ta \n",
+        "\n# für später\n" + header + "\n" + line + " # hot\n" + '\0',
+        header + "\n" + line + "\n# " + digest + " importing sparse b"}) {
+    EXPECT_TRUE(LooksLikeRecord(saved)) << saved;
+    test::WriteFile(list, saved);
+    RecordingTransport recorder(std::make_unique<ScriptedDaemon>(daemon_), list);
+    for (const char* kernel : {"a", "b"}) {
+      EXPECT_TRUE(recorder.Translate(source_, {"gfx90a", {kernel}, 2, 1}).ok());
+    }
+    const auto lines = ParseRecord(test::ReadFile(list));
+    ASSERT_TRUE(lines.ok()) << saved;
+    ASSERT_EQ(lines->size(), 2U) << saved;
+    EXPECT_THAT((*lines)[0].request->kernels, testing::ElementsAre("a"));
+    EXPECT_THAT((*lines)[1].request->kernels, testing::ElementsAre("b"));
+  }
+  std::string wide = "\xFF\xFE";
+  for (const char c : header + "\n" + line) wide += {c, '\0'};
+  EXPECT_TRUE(LooksLikeRecord(wide));
+  EXPECT_THAT(ParseRecord(wide).error().message, HasSubstr("UTF-16"));
+  EXPECT_FALSE(LooksLikeRecord(".version 7.0\n" + header));
 }
 
 }  // namespace

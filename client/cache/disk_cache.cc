@@ -8,24 +8,28 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
+#include <cmath>
 #include <ctime>
+#include <functional>
 #include <memory>
 #include <tuple>
 #include <utility>
 #include <vector>
 
+#include "client/cache/entry.h"
 #include "client/common/posix.h"
 #include "client/common/text.h"
 
 namespace ptxd::client {
 namespace {
 
-constexpr std::string_view kLedger = "ledger";
+constexpr std::string_view kLedger = "ptxd-ledger";
 constexpr uint64_t kBlockBytes = 4096;
 // Uses closer together than this are not told apart, which saves most hits a write.
 constexpr time_t kUseSeconds = 60;
 constexpr time_t kWriteSeconds = 600;
+// How far a file server's clock may be ahead of ours.
+constexpr time_t kSkewSeconds = 60;
 
 uint64_t Blocks(uint64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes; }
 
@@ -35,29 +39,74 @@ uint64_t SizeOf(const Fd& file) {
   return status.st_size;
 }
 
+// A time in the future comes from a clock that has been set back. It counts as that far in the
+// past, or it would outlast all that is written from now on.
+std::chrono::duration<double> Distance(const timespec& time, const timespec& now) {
+  const double seconds = static_cast<double>(now.tv_sec) - static_cast<double>(time.tv_sec);
+  return std::chrono::duration<double>(std::abs(seconds + (now.tv_nsec - time.tv_nsec) * 1e-9));
+}
+
+timespec Now() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  return now;
+}
+
+// Leaves the time of its last use alone, if it is this user's.
+Fd OpenQuietly(int folder, const char* name) {
+  constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW;
+  const int file = openat(folder, name, kFlags | O_NOATIME);
+  return Fd(file < 0 && errno == EPERM ? openat(folder, name, kFlags) : file);
+}
+
+bool IsTemporaryName(std::string_view name) {
+  return name.starts_with(kTemporaryPrefix) && name != kTemporaryPrefix &&
+         name.find_first_not_of("0123456789", kTemporaryPrefix.size()) == name.npos;
+}
+
 struct File {
-  std::pair<time_t, long> used;
+  std::chrono::duration<double> unused;
   uint64_t blocks;
   std::string path;
 };
 
-// With the temporary files of writers that were killed.
-std::vector<File> ListFiles(const std::string& folder) {
+struct Listing {
   std::vector<File> files;
+  // False if an error may have hidden some.
+  bool complete = true;
+};
+
+// With the temporary files of writers that were killed.
+Listing ListOurFiles(const std::string& folder) {
   const std::unique_ptr<DIR, int (*)(DIR*)> list(opendir(folder.c_str()), closedir);
-  while (const dirent* entry = list ? readdir(list.get()) : nullptr) {
+  if (!list) return {.complete = false};
+  Listing listing;
+  const auto skip = [&] { listing.complete &= errno == ENOENT || errno == EACCES; };
+  const timespec now = Now();
+  while (const dirent* entry = (errno = 0, readdir(list.get()))) {
+    const std::string key = FromHex(entry->d_name).value_or("");
+    const bool temporary = IsTemporaryName(entry->d_name);
+    if (!temporary && (key.size() != kKeyBytes || ToHex(key) != entry->d_name)) continue;
     struct stat status{};
-    if (entry->d_name == kLedger ||
-        fstatat(dirfd(list.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0 ||
-        !S_ISREG(status.st_mode) ||
-        (entry->d_name[0] == '.' && time(nullptr) - status.st_mtime < kWriteSeconds)) {
+    if (fstatat(dirfd(list.get()), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
+      skip();
       continue;
     }
-    files.push_back({std::max(std::pair(status.st_atim.tv_sec, status.st_atim.tv_nsec),
-                              std::pair(status.st_mtim.tv_sec, status.st_mtim.tv_nsec)),
-                     Blocks(status.st_size), folder + entry->d_name});
+    if (!S_ISREG(status.st_mode)) continue;
+    const auto unchanged = Distance(status.st_mtim, now);
+    if (temporary) {
+      if (unchanged.count() < kWriteSeconds) continue;
+    } else {
+      const Fd file = OpenQuietly(dirfd(list.get()), entry->d_name);
+      const auto ours = file ? FileHasKey(file.get(), status.st_size, key) : std::nullopt;
+      if (!ours) skip();
+      if (ours != true) continue;
+    }
+    listing.files.push_back({std::min(unchanged, Distance(status.st_atim, now)),
+                             Blocks(status.st_size), folder + entry->d_name});
   }
-  return files;
+  listing.complete &= errno == 0;
+  return listing;
 }
 
 uint64_t TotalBlocks(const std::vector<File>& files) {
@@ -72,15 +121,15 @@ uint64_t TotalBlocks(const std::vector<File>& files) {
 void Evict(const std::string& folder, const Fd& ledger, uint64_t most_blocks) {
   const bool corrects = flock(ledger.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
   const uint64_t before = SizeOf(ledger);
-  std::vector<File> files = ListFiles(folder);
-  std::ranges::sort(files, {}, &File::used);
+  auto [files, complete] = ListOurFiles(folder);
+  std::ranges::sort(files, std::greater(), &File::unused);
   uint64_t blocks = TotalBlocks(files);
   for (const File& file : files) {
     if (blocks <= most_blocks) break;
     if (unlink(file.path.c_str()) == 0 || errno == ENOENT) blocks -= file.blocks;
   }
   blocks += std::max(SizeOf(ledger), before) - before;
-  if (corrects && MayGrowTo(blocks)) std::ignore = ftruncate(ledger.get(), blocks);
+  if (corrects && complete && MayGrowTo(blocks)) std::ignore = ftruncate(ledger.get(), blocks);
   // A child that was forked meanwhile would keep the lock.
   flock(ledger.get(), LOCK_UN);
 }
@@ -96,14 +145,16 @@ std::optional<DiskCache::Found> DiskCache::Get(std::string_view key) const {
   if (!file || fstat(file.get(), &status) < 0 || std::cmp_greater(status.st_size, max_bytes_)) {
     return std::nullopt;
   }
-  const time_t now = time(nullptr);
-  // A time far in the future comes from a clock that was wrong, and vouches for nothing.
-  Found found{std::string(status.st_size, '\0'),
-              std::chrono::seconds(std::abs(now - status.st_mtime))};
+  const timespec now = Now();
+  Found found{std::string(status.st_size, '\0'), std::chrono::seconds::max()};
+  // A time in the future vouches for nothing.
+  if (status.st_mtime <= now.tv_sec + kSkewSeconds) {
+    found.age = std::chrono::duration_cast<std::chrono::seconds>(Distance(status.st_mtim, now));
+  }
   if (TEMP_FAILURE_RETRY(read(file.get(), found.entry.data(), status.st_size)) != status.st_size) {
     return std::nullopt;
   }
-  if (now - status.st_atime > kUseSeconds) {
+  if (Distance(status.st_atim, now).count() > kUseSeconds) {
     const timespec times[] = {{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}};
     futimens(file.get(), times);
   }
@@ -118,16 +169,16 @@ std::optional<Error> DiskCache::Put(std::string_view key, std::string_view entry
     return Error{ErrorKind::kInternal, "an entry of " + std::to_string(entry.size()) +
                                            " bytes is too large for PTXD_CACHE_SIZE"};
   }
-  const std::string path = folder_ + ToHex(key);
-  if (const int failure = Write(path, entry)) return CannotWrite(failure);
+  const std::string ledger_path = folder_ + std::string(kLedger);
+  Fd ledger = OpenToAppend(ledger_path);
+  if (!ledger && errno == ENOENT && MakeFolders(folder_) == 0) ledger = OpenToAppend(ledger_path);
+  if (!ledger) return CannotWrite(errno);
+  // No sync: what a power cut damages fails its checksum.
+  if (const int failure = ReplaceFile(folder_ + ToHex(key), entry)) return CannotWrite(failure);
 
-  const Fd ledger = OpenToAppend(folder_ + std::string(kLedger));
-  if (const int failure = ledger ? Append(ledger, std::string(blocks, '\0')) : errno) {
-    unlink(path.c_str());
-    return CannotWrite(failure);
-  }
+  const bool counted = Append(ledger, std::string(blocks, '\0')) == 0;
   // A ledger that is new knows nothing of what is there.
-  if (const uint64_t used = SizeOf(ledger); used > most_blocks || used == blocks) {
+  if (const uint64_t used = SizeOf(ledger); !counted || used > most_blocks || used == blocks) {
     Evict(folder_, ledger, most_blocks * 7 / 8);
   }
   return std::nullopt;
@@ -138,22 +189,16 @@ bool DiskCache::Renew(std::string_view key) const {
 }
 
 Result<uint64_t> DiskCache::Check() const {
-  const std::string probe = folder_ + "probe";
-  if (const int failure = Write(probe, std::string(kBlockBytes, 'x'))) return CannotWrite(failure);
+  const std::string probe = folder_ + std::string(kTemporaryPrefix) + "0";
+  int failure = MakeFolders(folder_);
+  if (failure == 0) failure = ReplaceFile(probe, std::string(kBlockBytes, 'x'));
+  if (failure != 0) return CannotWrite(failure);
   unlink(probe.c_str());
-  return TotalBlocks(ListFiles(folder_)) * kBlockBytes;
+  return TotalBlocks(ListOurFiles(folder_).files) * kBlockBytes;
 }
 
 Error DiskCache::CannotWrite(int number) const {
   return SystemError(ErrorKind::kInternal, "cannot write to the local cache", folder_, number);
-}
-
-// No sync: what a power cut damages fails its checksum.
-int DiskCache::Write(const std::string& path, std::string_view bytes) const {
-  int failure = ReplaceFile(path, bytes);
-  if (failure == ENOENT && (failure = MakeFolders(folder_)) == 0)
-    failure = ReplaceFile(path, bytes);
-  return failure;
 }
 
 }  // namespace ptxd::client

@@ -1,8 +1,11 @@
 // Entries in a folder of bounded size, which many processes share. None ever waits for another.
 //
 // Each is a file, named by its key and put in place by a rename. Its modification time says when a
-// daemon last vouched for it, and its access time when it was last used. The file `ledger` has one
+// daemon last vouched for it, and its access time when it was last used. `ptxd-ledger` has one
 // byte for every 4 KiB that they take: a writer appends to it, and so learns when to evict.
+//
+// The folder may hold files of others. Only a file that has its own name as its key, or one of our
+// temporary files, is counted or removed.
 #pragma once
 
 #include <chrono>
@@ -28,7 +31,8 @@ class DiskCache {
 
   // The entry may yet prove damaged.
   std::optional<Found> Get(std::string_view key) const;
-  // Evicts the least recently used. The limit is passed only by the writes that are under way.
+  // `entry` is from EncodeEntry. Evicts the least recently used. The limit is passed only by the
+  // writes that are under way.
   std::optional<Error> Put(std::string_view key, std::string_view entry) const;
   // Sets the entry's age to zero. False if it cannot.
   bool Renew(std::string_view key) const;
@@ -38,7 +42,6 @@ class DiskCache {
 
  private:
   Error CannotWrite(int number) const;
-  int Write(const std::string& path, std::string_view bytes) const;
 
   std::string folder_;
   uint64_t max_bytes_;

@@ -1,5 +1,7 @@
 #include "client/cache/entry.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <type_traits>
 #include <utility>
@@ -85,6 +87,17 @@ std::optional<T> DecodeEntry(std::string_view key, std::string entry) {
     answer.data = std::move(entry);
   }
   return answer;
+}
+
+std::optional<bool> FileHasKey(int file, uint64_t size, std::string_view key) {
+  if (size < 2 * kWord) return false;
+  const uint64_t fields_end = size - 2 * kWord;
+  uint32_t fields_size = 0;
+  if (pread(file, &fields_size, kWord, fields_end) < 0) return std::nullopt;
+  std::string start(kWord + key.size(), '\0');
+  if (fields_size < start.size() || fields_size > fields_end) return false;
+  if (pread(file, start.data(), start.size(), fields_end - fields_size) < 0) return std::nullopt;
+  return wire::Reader(start).GetBytes() == key;
 }
 
 template std::string EncodeEntry(std::string_view, Manifest);

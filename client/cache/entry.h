@@ -29,4 +29,8 @@ std::string EncodeEntry(std::string_view key, T answer);
 template <typename T>
 std::optional<T> DecodeEntry(std::string_view key, std::string entry);
 
+// Whether the file of that size ends as an entry with that key does. Reads only a few bytes.
+// Nothing if they cannot be read.
+std::optional<bool> FileHasKey(int file, uint64_t size, std::string_view key);
+
 }  // namespace ptxd::client

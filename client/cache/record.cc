@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstring>
 
 #include "client/cache/entry.h"
 #include "client/common/posix.h"
@@ -17,11 +16,61 @@
 namespace ptxd::client {
 namespace {
 
-constexpr std::string_view kHeader = "# ptxd-record 1\n";
+using Words = std::vector<std::string_view>;
+
+constexpr std::string_view kMagic = "ptxd-record";
+constexpr std::string_view kVersion = "1";
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kModule = "module";
 constexpr std::array<std::string_view, 3> kLinkages = {"standalone", "importing", "resident"};
 
-std::optional<RecordLine> ParseLine(const std::vector<std::string_view>& words) {
+// Takes the first line off `text`.
+std::string_view PopLine(std::string_view& text) {
+  const auto end = std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; });
+  const std::string_view line(text.begin(), end);
+  text.remove_prefix(line.size());
+  if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
+  return line;
+}
+
+Words WordsOf(std::string_view line) {
+  // Lists that were joined have one in the middle.
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  const auto is_space = [](unsigned char c) { return c <= ' '; };
+  Words words;
+  for (const char* at = line.begin(); at != line.end();) {
+    const char* end = std::find_if(at, line.end(), is_space);
+    if (end != at) words.emplace_back(at, end);
+    at = std::find_if_not(end, line.end(), is_space);
+  }
+  return words;
+}
+
+Words WithoutComment(Words words) {
+  words.erase(std::ranges::find(words, '#', [](std::string_view word) { return word[0]; }),
+              words.end());
+  return words;
+}
+
+// From the header, which only blank lines and comments may precede.
+std::optional<std::string_view> FindVersion(std::string_view text) {
+  while (!text.empty()) {
+    const Words words = WordsOf(PopLine(text));
+    if (words.size() >= 3 && words[0] == "#" && words[1] == kMagic) return words[2];
+    if (!WithoutComment(words).empty()) break;
+  }
+  return std::nullopt;
+}
+
+bool HasLine(std::string_view text, const Words& words) {
+  for (size_t at = 0; (at = text.find(words[0], at)) != text.npos; ++at) {
+    std::string_view rest = text.substr(text.find_last_of("\r\n", at) + 1);
+    if (WithoutComment(WordsOf(PopLine(rest))) == words) return true;
+  }
+  return false;
+}
+
+std::optional<RecordLine> ParseLine(const Words& words) {
   RecordLine line{FromHex(words[0]).value_or("")};
   if (line.digest.size() != kKeyBytes) return std::nullopt;
   if (words.size() == 2 && words[1] == kModule) return line;
@@ -43,18 +92,28 @@ bool IsWord(const std::string& name) {
 
 }  // namespace
 
+bool LooksLikeRecord(std::string_view start) {
+  // What is left of ASCII that was saved as UTF-16 or UTF-32.
+  std::string narrow(start);
+  std::erase_if(narrow, [](char c) { return c == '\0' || c == '\xFE' || c == '\xFF'; });
+  return FindVersion(narrow).has_value();
+}
+
 Result<std::vector<RecordLine>> ParseRecord(std::string_view text) {
-  if (!text.starts_with(kHeader)) {
-    return Error{ErrorKind::kRefused, "this list has a format that this release does not read"};
+  if (const auto version = FindVersion(text); version != kVersion) {
+    return Error{ErrorKind::kRefused,
+                 !version && LooksLikeRecord(text)
+                     ? "this list is UTF-16 or UTF-32 text. Save it as UTF-8"
+                     : "this list has a format that this release does not read"};
   }
   std::vector<RecordLine> lines;
-  for (const std::string_view line : Split(text, '\n')) {
-    const std::vector<std::string_view> words = Split(line, ' ');
-    if (words.empty() || words[0].starts_with('#')) continue;
+  for (size_t number = 1; !text.empty(); ++number) {
+    const Words words = WithoutComment(WordsOf(PopLine(text)));
+    if (words.empty()) continue;
     std::optional<RecordLine> parsed = ParseLine(words);
     if (!parsed) {
       return Error{ErrorKind::kRefused,
-                   "line " + std::to_string(std::count(text.begin(), line.begin(), '\n') + 1) +
+                   "line " + std::to_string(number) +
                        " is neither 'DIGEST module' nor 'DIGEST LINKAGE WAVE_MODE KERNEL...'"};
     }
     lines.push_back(*std::move(parsed));
@@ -104,12 +163,16 @@ std::optional<Error> RecordingTransport::AddLine(const std::string& line) const 
   int failure = file && fstat(file.get(), &status) == 0 ? 0 : errno;
   std::string text(status.st_size, '\0');
   if (!text.empty() && pread(file.get(), text.data(), text.size(), 0) < 0) failure = errno;
-  if (failure == 0 && !text.empty() && !text.starts_with(kHeader)) {
-    return Error{ErrorKind::kInternal,
-                 "PTXD_RECORD names " + Printable(list_) + ", which holds something else"};
-  }
-  if (failure == 0 && memmem(text.data(), text.size(), line.data(), line.size()) == nullptr) {
-    failure = Append(file, text.empty() ? std::string(kHeader) + line : line);
+  if (failure == 0) {
+    const bool has_header = FindVersion(text) == kVersion;
+    if (!has_header && !WordsOf(text).empty()) {
+      return Error{ErrorKind::kInternal,
+                   "PTXD_RECORD names " + Printable(list_) + ", which holds something else"};
+    }
+    if (HasLine(text, WordsOf(line))) return std::nullopt;
+    std::string added = text.empty() || text.ends_with('\n') ? "" : "\n";
+    if (!has_header) added += Join(Words{"#", kMagic, kVersion}, " ") + "\n";
+    failure = Append(file, added + line);
   }
   if (failure == 0) return std::nullopt;
   return SystemError(ErrorKind::kInternal, "cannot record to", list_, failure);

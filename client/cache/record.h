@@ -1,7 +1,8 @@
 // The list that PTXD_RECORD names: what a run asked for, whatever the GPU.
 //
 // After the header, a line is "DIGEST module", or "DIGEST LINKAGE WAVE_MODE KERNEL...". The PTX is
-// beside it, as LIST.sources/DIGEST.ptx. Blank lines and those that start with # mean nothing.
+// beside it, as LIST.sources/DIGEST.ptx. A word that starts with # begins a comment. Blank
+// lines, the kind of space or line end, and byte order marks mean nothing.
 #pragma once
 
 #include <memory>
@@ -16,8 +17,8 @@
 
 namespace ptxd::client {
 
-// The header, less its version.
-inline constexpr std::string_view kRecordMagic = "# ptxd-record ";
+// Whether a file is meant as a list, of any version or encoding, given its first few KiB.
+bool LooksLikeRecord(std::string_view start);
 
 struct RecordLine {
   std::string digest;

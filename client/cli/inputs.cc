@@ -30,6 +30,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kShortDigest = 12;
+// Of a file, to tell its kind.
+constexpr size_t kSampleBytes = 4096;
+constexpr int kMostFinalNewlines = 4;
 
 bool HasPtxName(const fs::path& path) { return strcasecmp(path.extension().c_str(), ".ptx") == 0; }
 
@@ -99,7 +102,7 @@ class Finder {
     const std::pair identity(status.st_dev, status.st_ino);
     if (seen_.contains(identity)) return void(++repeats_);
     const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    std::string start(kRecordMagic.size(), '\0');
+    std::string start(kSampleBytes, '\0');
     const size_t before = inputs_.size();
     if (!file || read(file.get(), start.data(), start.size()) < 0) {
       Refuse(path, "unreadable",
@@ -108,7 +111,7 @@ class Finder {
       // A thin archive's members are files of their own.
       if (!named && start.starts_with(fatbin::kThinArchiveMagic)) return;
       AddBinary(path, fatbin::Bytes(file.get(), status.st_size), named);
-    } else if (named && start == kRecordMagic) {
+    } else if (named && LooksLikeRecord(start)) {
       AddList(path);
     } else if (named || HasPtxName(path)) {
       inputs_.push_back(
@@ -172,6 +175,18 @@ class Finder {
   std::set<std::pair<dev_t, ino_t>> seen_;
   size_t repeats_ = 0;
 };
+
+// Undoes what an editor or a checkout does to a text. Nothing unless that gives the digest.
+std::optional<std::string> AsRecorded(std::string_view saved, const std::string& digest) {
+  if (saved.starts_with("\xEF\xBB\xBF")) saved.remove_prefix(3);
+  std::string text(fatbin::TrimPtx(saved));
+  std::erase(text, '\r');
+  text.erase(text.find_last_not_of('\n') + 1);
+  for (int newlines = 0; newlines <= kMostFinalNewlines; ++newlines, text += '\n') {
+    if (Sha256(text) == digest) return text;
+  }
+  return std::nullopt;
+}
 
 Result<std::string> ReadInput(const Input& input) {
   if (input.file.empty()) return Error{ErrorKind::kRefused, "the daemon no longer has its PTX"};
@@ -251,9 +266,11 @@ Result<std::string_view> InputSource::Text() {
     Result<std::string> text = ReadInput(*input_);
     if (!text.ok()) return text.error();
     if (!digest_.empty() && Sha256(*text) != digest_) {
-      return Error{ErrorKind::kRefused, "it has changed since it was recorded"};
+      text_ = AsRecorded(*text, digest_);
+      if (!text_) return Error{ErrorKind::kRefused, "it has changed since it was recorded"};
+    } else {
+      text_ = std::move(*text);
     }
-    text_ = std::move(*text);
   }
   return std::string_view(*text_);
 }
