@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include <csignal>
 #include <string_view>
 
+#include "client/common/allowance.h"
 #include "client/common/posix.h"
 
 namespace ptxd::client {
@@ -28,6 +30,13 @@ struct Plan {
   posix_spawnattr_t attributes;
 };
 
+bool IsInherited(const Command& command, std::string_view entry) {
+  const std::string_view name = entry.substr(0, entry.find('='));
+  // A build with sanitizers learns from these where its reports go.
+  if (!command.inherits_environment) return name.ends_with("SAN_OPTIONS");
+  return !name.starts_with("LD_") && name != "GLIBC_TUNABLES";
+}
+
 void CloseFrom(int first) {
   if (syscall(kCloseRange, first, ~0U, 0) == 0) return;
   for (long fd = sysconf(_SC_OPEN_MAX) - 1; fd >= first; --fd) close(static_cast<int>(fd));
@@ -40,9 +49,12 @@ int Relay(void* argument) {
   if (dup2(plan.command.descriptor, kPassedDescriptor) < 0) return errno;
   fcntl(kPassedDescriptor, F_SETFD, 0);
   CloseFrom(kPassedDescriptor + 1);
+  umask(077);
+  WidenAllowance();
   for (int fd = 0; fd < kPassedDescriptor; ++fd) close(fd);
   if (open("/dev/null", O_RDONLY) < 0 ||
-      open(plan.command.output.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600) < 0 ||
+      open(plan.command.output.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_NOFOLLOW,
+           0600) < 0 ||
       dup(STDOUT_FILENO) < 0 || chdir(plan.command.directory.c_str()) < 0) {
     return errno;
   }
@@ -66,7 +78,7 @@ std::optional<Error> SpawnDetached(const Command& command) {
     const auto replaces = [&](const std::string& ours) {
       return text.starts_with(std::string_view(ours).substr(0, ours.find('=') + 1));
     };
-    if (!text.starts_with("LD_") && std::ranges::none_of(command.environment, replaces)) {
+    if (IsInherited(command, text) && std::ranges::none_of(command.environment, replaces)) {
       plan.envp.push_back(*entry);
     }
   }

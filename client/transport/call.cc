@@ -13,7 +13,7 @@
 namespace ptxd::client {
 namespace {
 
-using Clock = std::chrono::system_clock;
+using Clock = std::chrono::steady_clock;
 
 constexpr size_t kChunkBytes = 1 << 20;
 // Their back-offs add up to between 3 and 6 s, in which a proxy notices a dead node.
@@ -35,7 +35,7 @@ struct Ending {
 Ending Try(const Connection& connection, const Source* source, Clock::time_point deadline,
            const Attempt& attempt) {
   grpc::ClientContext context;
-  context.set_deadline(deadline);
+  if (deadline != Clock::time_point::max()) context.set_deadline(After(deadline - Clock::now()));
   connection.Prepare(context);
   if (source != nullptr) context.AddMetadata("ptxd-source", ToHex(source->digest));
   Ending ending{attempt(*connection.stub, context)};
@@ -139,7 +139,8 @@ std::optional<Error> Persist(Connector& connector, const Source* source, Length 
       connector.Drop(*found);
       continue;
     }
-    if (!IsBrokenOff(ending)) return Failure(connection, ending);
+    if (!IsBrokenOff(ending) && !connector.IsOrphaned(connection))
+      return Failure(connection, ending);
     connector.Drop(*found);
     if (++connections == (brief ? kMaxBriefConnections : kMaxConnections)) {
       return Unreachable(connection.address, ending.status.error_message());

@@ -89,7 +89,7 @@ class Probe {
         target, tls ? identity.tls : grpc::InsecureChannelCredentials(), Arguments());
     connection_->stub = v1::Translator::NewStub(connection_->channel);
     connection_->Prepare(context_);
-    context_.set_deadline(std::chrono::system_clock::now() + limit);
+    context_.set_deadline(After(limit));
     connection_->stub->AsyncGetInfo(&context_, {}, &queue)
         ->Finish(&connection_->info, &status_, this);
     return true;
@@ -143,7 +143,7 @@ Race RaceServers(const std::vector<std::string>& addresses, const Identity& iden
     }
     void* ended = nullptr;
     bool ok = false;
-    const auto next_start = std::chrono::system_clock::now() + kHeadStart;
+    const gpr_timespec next_start = After(kHeadStart);
     if (queue.AsyncNext(&ended, &ok, next_start) != grpc::CompletionQueue::GOT_EVENT) continue;
     --running;
     if (winner != nullptr || !static_cast<Probe*>(ended)->status().ok()) continue;
@@ -175,6 +175,11 @@ void SleepAtLeast(std::chrono::milliseconds time) {
 
 void BackOff(int retry) { SleepAtLeast(kFirstBackOff * (1 << retry)); }
 
+gpr_timespec After(std::chrono::nanoseconds time) {
+  return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                      gpr_time_from_nanos(time.count(), GPR_TIMESPAN));
+}
+
 Error Unreachable(const std::string& address, const std::string& reason) {
   return {ErrorKind::kUnavailable,
           Printable("cannot reach a daemon at " + address + ": " + reason)};
@@ -201,7 +206,8 @@ Connector::Connector(Settings settings, std::string daemon)
 Result<std::shared_ptr<Connection>> Connector::Get(Retries retries) {
   const uint64_t failures_before = failures_;
   const std::lock_guard lock(mutex_);
-  if (connection_ != nullptr) return connection_;
+  if (connection_ != nullptr && !IsOrphaned(*connection_)) return connection_;
+  connection_ = nullptr;
   if (failures_ != failures_before) return last_failure_;
   auto attempt = settings_.servers.empty() ? ConnectToPrivate() : ConnectToNamed(retries);
   if (attempt.ok()) {
@@ -219,6 +225,10 @@ void Connector::Drop(const std::shared_ptr<Connection>& broken) {
   connection_ = nullptr;
   first_server_ =
       std::ranges::find(settings_.servers, broken->address) - settings_.servers.begin() + 1;
+}
+
+bool Connector::IsOrphaned(const Connection& connection) const {
+  return settings_.servers.empty() && !connection.socket->IsInPlace();
 }
 
 std::chrono::seconds Connector::answer_limit() const {

@@ -35,6 +35,9 @@ void SleepAtLeast(std::chrono::milliseconds time);
 // Sleeps for a random time that doubles with `retry`.
 void BackOff(int retry);
 
+// A deadline for gRPC, which a step of the wall clock does not move.
+gpr_timespec After(std::chrono::nanoseconds time);
+
 // "cannot reach a daemon at ADDRESS: REASON".
 Error Unreachable(const std::string& address, const std::string& reason);
 // For a status that the daemon gave.
@@ -51,6 +54,8 @@ class Connector {
   // Makes the next Get connect anew, starting with the next server, unless another thread has seen
   // to that.
   void Drop(const std::shared_ptr<Connection>& broken);
+  // Whether it leads to a private daemon whose folder has been removed, and which keeps nothing.
+  bool IsOrphaned(const Connection& connection) const;
 
   const Settings& settings() const { return settings_; }
   // For a call that compiles nothing.

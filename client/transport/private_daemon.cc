@@ -1,116 +1,139 @@
 #include "client/transport/private_daemon.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <absl/strings/str_replace.h>
 
-#include <cerrno>
+#include <algorithm>
 #include <chrono>
-#include <filesystem>
+#include <csignal>
 #include <fstream>
 #include <optional>
 #include <thread>
+#include <utility>
+#include <vector>
 
+#include "client/common/allowance.h"
 #include "client/common/diagnostics.h"
 #include "client/common/posix.h"
 #include "client/common/spawn.h"
+#include "client/common/text.h"
+#include "client/transport/private_folder.h"
 #include "client/transport/unix_socket.h"
 
 namespace ptxd::client {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr int kIdleSeconds = 300;
-// Covers an earlier daemon that is still draining, and the recovery of a large store.
+// A call that is cut short is made again, to the next daemon.
+constexpr int kDrainSeconds = 5;
+// Covers the recovery of a large store.
 constexpr std::chrono::seconds kStartLimit(60);
+// For the daemon of another client to listen, or to end.
+constexpr std::chrono::seconds kWaitLimit(20);
 constexpr std::chrono::milliseconds kPollInterval(5);
-// Less than this, and a store may not even open.
-constexpr uint64_t kLeastFreeBytes = 1 << 20;
-
-bool Listens(const std::string& folder) { return UnixSocket(folder + "/ptxd.sock").error() == 0; }
-
-// Whoever can write to the folder decides what code our GPU runs. In a parent that others share,
-// that includes the owner of a link.
-std::optional<Error> MakePrivateFolder(const std::string& folder, bool parent_is_shared) {
-  std::error_code error;
-  std::filesystem::create_directories(std::filesystem::path(folder).parent_path(), error);
-  struct stat status{};
-  if (error || (mkdir(folder.c_str(), 0700) < 0 && errno != EEXIST) ||
-      (parent_is_shared ? lstat : stat)(folder.c_str(), &status) < 0) {
-    return SystemError(ErrorKind::kUnavailable, "cannot make", folder,
-                       error ? error.value() : errno);
-  }
-  if (status.st_uid != geteuid() || !S_ISDIR(status.st_mode)) {
-    return Error{ErrorKind::kUnavailable, Printable(folder) + " is not a folder of this user's"};
-  }
-  if ((status.st_mode & 077) != 0 && chmod(folder.c_str(), 0700) < 0) {
-    return SystemError(ErrorKind::kUnavailable, "cannot keep other users out of", folder, errno);
-  }
-  if (Listens(folder)) return std::nullopt;
-  const bool full = std::filesystem::space(folder, error).available < kLeastFreeBytes;
-  if (!full && faccessat(AT_FDCWD, folder.c_str(), W_OK, AT_EACCESS) == 0) return std::nullopt;
-  return SystemError(ErrorKind::kUnavailable, "cannot write to", folder, full ? ENOSPC : errno);
-}
-
-Result<std::string> ChooseFolder(const std::string& cache_dir) {
-  std::optional<Error> reason = Error{ErrorKind::kUnavailable, "HOME is not set"};
-  if (!cache_dir.empty()) reason = MakePrivateFolder(cache_dir + "/daemon", false);
-  if (!reason) return cache_dir + "/daemon";
-  const char* temp = secure_getenv("TMPDIR");
-  const std::string spare = std::string(temp != nullptr && temp[0] == '/' ? temp : "/tmp") +
-                            "/ptxd-" + std::to_string(geteuid());
-  if (const std::optional<Error> error = MakePrivateFolder(spare, true)) {
-    return Error{ErrorKind::kUnavailable, "no folder for the private daemon: " + reason->message +
-                                              "; " + error->message + ". Set PTXD_CACHE_DIR"};
-  }
-  static Warning warning;
-  warning.Print(reason->message + ", so the private daemon uses " + Printable(spare));
-  return spare;
-}
+// In which the client that has ended a daemon starts the next.
+constexpr std::chrono::milliseconds kRightOfWay(100);
+// The first may have lost its folder, or been replaced, before it was seen.
+constexpr int kStarts = 2;
+// The daemon knows its folder by this name. A socket's path holds only 107 bytes, and once the
+// folder is removed, this leads nowhere and not to the next daemon's files.
+constexpr std::string_view kOwnFolder = "/proc/self/cwd";
 
 Error StartFailure(const std::string& folder, const std::string& what) {
   std::string last;
   std::ifstream log(folder + "/log");
   for (std::string line; std::getline(log, line);) {
-    if (!line.empty()) last = line;
+    if (!line.empty()) last = ": " + absl::StrReplaceAll(line, {{kOwnFolder, folder}});
   }
   return {ErrorKind::kUnavailable,
-          Printable("the private daemon " + what + (last.empty() ? "" : ": " + last) + " (see " +
-                    folder + "/log)")};
+          Printable("the private daemon " + what + last + " (see " + folder + "/log)")};
+}
+
+std::optional<Error> Start(const std::string& program, const std::string& folder, const Fd& lock) {
+  const std::string own(kOwnFolder);
+  // Not the client's, which may end with its job. LLVM takes a % in this path for a random digit.
+  const std::string temporary = folder.find('%') == folder.npos ? folder + "/tmp" : "/tmp";
+  return SpawnDetached(
+      {.arguments = {program, "--listen", "unix:" + own + "/ptxd.sock", "--data-dir", own + "/data",
+                     "--worker-nice", "0", "--idle-exit", std::to_string(kIdleSeconds),
+                     "--drain-timeout", std::to_string(kDrainSeconds), "--log-level", "warning",
+                     "--log-format", "text", "--allow-restore", "--no-environment"},
+       .environment = {"TMPDIR=" + temporary},
+       .inherits_environment = false,
+       .directory = folder,
+       .output = folder + "/log",
+       .descriptor = lock.get()});
+}
+
+struct Outcome {
+  Result<std::string> socket;
+  // Whether the error is the folder's, so that another may do.
+  bool folder_is_unfit = false;
+};
+
+Outcome ReachIn(const PrivateFolder& folder, const std::string& program) {
+  const std::string path = folder.path() + "/ptxd.sock";
+  const Clock::time_point begun = Clock::now();
+  int starts = 0;
+  pid_t replaced = 0;
+  bool has_waited = false;
+  for (; Clock::now() - begun < (starts > 0 ? kStartLimit : kWaitLimit);
+       std::this_thread::sleep_for(kPollInterval)) {
+    if (std::optional<Error> error = folder.Open()) return {*error, true};
+    if (const UnixSocket socket(path); socket.error() == 0) {
+      const pid_t daemon = socket.listener();
+      if (replaced != 0 && daemon == replaced) continue;
+      // Hard limits and niceness cannot be undone, so only a new daemon can be rid of them.
+      if (starts > 0 || replaced != 0 || daemon == 0 || !CouldOutdo(daemon) ||
+          !folder.IsLockedByThisMachine() || kill(daemon, SIGTERM) < 0) {
+        return {path};
+      }
+      replaced = daemon;
+      continue;
+    }
+
+    Result<Fd> lock = folder.TryLock();
+    if (!lock.ok()) return {lock.error(), true};
+    if (!*lock) {
+      has_waited = true;
+    } else if (std::exchange(has_waited, false) && starts == 0 && replaced == 0) {
+      *lock = Fd();
+      std::this_thread::sleep_for(kRightOfWay);
+    } else if (starts++ == kStarts) {
+      return {StartFailure(folder.path(), "exited as it started")};
+    } else if (std::optional<Error> error = folder.Furnish()) {
+      return {*error, true};
+    } else if ((error = Start(program, folder.path(), *lock))) {
+      return {*error};
+    }
+  }
+  const std::chrono::seconds limit = starts > 0 ? kStartLimit : kWaitLimit;
+  return {
+      StartFailure(folder.path(), "did not listen within " + std::to_string(limit.count()) + " s"),
+      starts == 0};
 }
 
 }  // namespace
 
 Result<std::string> ReachPrivateDaemon(const std::string& program, const std::string& cache_dir) {
-  const Result<std::string> chosen = ChooseFolder(cache_dir);
-  if (!chosen.ok()) return chosen.error();
-  const std::string& folder = *chosen;
-  const std::string lock_path = folder + "/lock";
-  const auto deadline = std::chrono::steady_clock::now() + kStartLimit;
-  bool started = false;
-  for (; std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(kPollInterval)) {
-    if (Listens(folder)) return folder + "/ptxd.sock";
-
-    const Fd lock(open(lock_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-    if (!lock || flock(lock.get(), LOCK_EX | LOCK_NB) < 0) {
-      if (errno == EWOULDBLOCK) continue;
-      return SystemError(ErrorKind::kUnavailable, "cannot lock", lock_path, errno);
+  std::vector<std::string> reasons;
+  if (cache_dir.empty()) reasons.emplace_back("HOME is not set");
+  for (const PrivateFolder& folder : PrivateFolder::Candidates(cache_dir)) {
+    const Outcome outcome = ReachIn(folder, program);
+    if (outcome.folder_is_unfit) {
+      reasons.push_back(outcome.socket.error().message);
+      continue;
     }
-    if (started) return StartFailure(folder, "exited as it started");
-    // A socket's path holds 107 bytes, and the folder's may be longer.
-    const Command command{
-        .arguments = {program, "--listen", "unix:/proc/self/cwd/ptxd.sock", "--data-dir",
-                      folder + "/data", "--worker-nice", "0", "--idle-exit",
-                      std::to_string(kIdleSeconds), "--log-level", "warning", "--log-format",
-                      "text", "--allow-restore", "--no-environment"},
-        .directory = folder,
-        .output = folder + "/log",
-        .descriptor = lock.get()};
-    if (std::optional<Error> error = SpawnDetached(command)) return *error;
-    started = true;
+    if (folder.is_temporary()) {
+      static Warning warning;
+      warning.Print(Join(reasons, "; ") + ", so the private daemon uses " +
+                    Printable(folder.path()));
+    }
+    return outcome.socket;
   }
-  return StartFailure(folder,
-                      "did not listen within " + std::to_string(kStartLimit.count()) + " s");
+  return Error{ErrorKind::kUnavailable,
+               "no folder for the private daemon: " + Join(reasons, "; ") + ". Set PTXD_CACHE_DIR"};
 }
 
 }  // namespace ptxd::client

@@ -1,8 +1,7 @@
 // The daemon that all of one user's clients share when no server is named.
 //
-// It lives in CACHE_DIR/daemon/, or in $TMPDIR/ptxd-UID/ if that cannot be written. Only its owner
-// can enter the folder: `ptxd.sock`, its `data`, its `log`, and `lock`, which it holds from before
-// it starts until it has exited.
+// It lives in the first fit folder of those that private_folder.h lists, and takes nothing from the
+// client that starts it but the limits that cannot be raised.
 #pragma once
 
 #include <string>
@@ -12,7 +11,8 @@
 namespace ptxd::client {
 
 // Starts `program` unless the daemon runs already, waits until it listens, and gives the socket's
-// path. Any number of processes may call this at once.
+// path. Replaces a daemon that is more limited than a new one would be. Any number of processes may
+// call this at once.
 Result<std::string> ReachPrivateDaemon(const std::string& program, const std::string& cache_dir);
 
 }  // namespace ptxd::client

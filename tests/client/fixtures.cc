@@ -1,7 +1,5 @@
 #include "tests/client/fixtures.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
@@ -12,16 +10,19 @@
 namespace ptxd::test {
 namespace {
 
-std::vector<pid_t> FindProcesses(std::string_view program, const std::string& argument) {
+// Those with that text at the start of an argument or of their working folder.
+std::vector<pid_t> FindProcesses(std::string_view program, const std::string& place) {
   std::vector<pid_t> found;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
     const pid_t pid = std::strtol(entry.path().filename().c_str(), nullptr, 10);
     std::ifstream file(entry.path() / "cmdline");
     std::vector<std::string> words;
     for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
-    if (pid > 0 && std::ranges::count(words, argument) > 0 && words[0].ends_with(program)) {
-      found.push_back(pid);
-    }
+    if (pid <= 0 || words.empty() || !words[0].ends_with(program)) continue;
+    std::error_code ignored;
+    words.push_back(std::filesystem::read_symlink(entry.path() / "cwd", ignored));
+    const auto is_there = [&](const std::string& word) { return word.starts_with(place); };
+    if (std::ranges::any_of(words, is_there)) found.push_back(pid);
   }
   return found;
 }
@@ -34,9 +35,7 @@ CacheFolder::~CacheFolder() {
 }
 
 std::vector<pid_t> CacheFolder::daemons() const {
-  std::vector<pid_t> found = FindProcesses("/ptxd", path_ + "/daemon/data");
-  if (!found.empty()) return found;
-  return FindProcesses("/ptxd", parent_ / ("ptxd-" + std::to_string(geteuid()) + "/data"));
+  return FindProcesses("/ptxd", std::filesystem::canonical(parent_.path()) / "");
 }
 
 std::vector<pid_t> CacheFolder::helpers() const { return FindProcesses("/ptxd-transport", path_); }
