@@ -69,7 +69,8 @@ std::optional<std::string_view> FindElfSection(std::string_view elf, std::string
   ElfReader::Section section;
   for (uint64_t i = 0; reader.ReadSection(i, section).empty(); ++i) {
     if (section.name != name) continue;
-    return section.stored_size == 0 ? "" : elf.substr(section.header.sh_offset, section.stored_size);
+    return section.stored_size == 0 ? ""
+                                    : elf.substr(section.header.sh_offset, section.stored_size);
   }
   return std::nullopt;
 }

@@ -35,8 +35,9 @@ std::optional<uint64_t> ParseSize(std::string_view text) {
   text = lower;
   const bool hex = text.starts_with("0x");
   double number = 0;
-  const auto [end, error] = std::from_chars(text.begin() + (hex ? 2 : 0), text.end(), number,
-                                            hex ? std::chars_format::hex : std::chars_format::general);
+  const auto [end, error] =
+      std::from_chars(text.begin() + (hex ? 2 : 0), text.end(), number,
+                      hex ? std::chars_format::hex : std::chars_format::general);
   const double scale = Scale(Trim({end, text.end()}));
   if (error != std::errc() || scale == 0 || !(number >= 0 && number * scale < 0x1p62)) {
     return std::nullopt;

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "client/common/diagnostics.h"
+#include "client/common/text.h"
 
 namespace ptxd::client {
 namespace {
@@ -77,9 +78,10 @@ std::string Failures::DescribeFiles() const {
 std::string Failures::DescribeCauses() const {
   std::string text;
   for (const Cause* cause : Ranked()) {
-    text += std::format("{}: blocks {} ({} by itself)\n{}\n\n", Printable(cause->name),
-                        Count(cause->kernels, "kernel"), cause->alone,
-                        FormatDiagnostics(cause->file, {&cause->example, 1}, cause->kernel));
+    text +=
+        std::format("{}: blocks {} ({} by itself)\n{}\n\n", Printable(cause->name),
+                    Count(cause->kernels, "kernel"), cause->alone,
+                    FormatDiagnostics(cause->file, {&cause->example, 1}, Demangled(cause->kernel)));
   }
   return text;
 }

@@ -56,7 +56,7 @@ void PrintModule(const std::string& name, const std::string& target,
                  std::span<const Explanation> module) {
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const Explanation& one : module) {
-    by_reason[Reason(one)].push_back(one.kernel.empty() ? "(variables)" : one.kernel);
+    by_reason[Reason(one)].push_back(one.kernel.empty() ? "(variables)" : Demangled(one.kernel));
   }
   std::cout << std::format("{} for {}: {}\n", Printable(name), target,
                            Hits(module) ? "hit" : "miss");

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "client/cli/admin_commands.h"
+#include "client/cli/bundled_hip.h"
 #include "client/cli/commands.h"
 #include "client/cli/report.h"
 #include "client/cli/run.h"
@@ -169,6 +170,7 @@ int Main(int argc, char** argv) {
   const Result<Settings> settings = ResolveSettings(server, "");
   if (!settings.ok()) return Report(settings.error());
   const std::string root = InstallRoot("/proc/self/exe", 1);
+  if (run || doctor) UseBundledHipIfNeeded(root);
   if (run) return RunProgram(root, *settings, program);
   if (doctor) return RunDoctor(*settings, root, json);
   if (const auto status = admin.Run(*settings, root)) return *status;

@@ -7,6 +7,7 @@
 #include "client/cli/inputs.h"
 #include "client/cli/report.h"
 #include "client/common/diagnostics.h"
+#include "client/common/text.h"
 
 namespace ptxd::client {
 namespace {
@@ -40,10 +41,11 @@ int RunTranslate(Transport& transport, const TranslateOptions& options) {
     std::cerr << Printable(options.file) << ": error: " << file.error().message << '\n';
     return file.error().kind == ErrorKind::kInvalidArgument ? kWrongUsage : kFailed;
   }
-  const Result<Translation> result = transport.Translate(file->source(), options.request);
+  Result<Translation> result = transport.Translate(file->source(), options.request);
   if (!result.ok()) return Report(result.error());
 
   if (result->refused()) {
+    for (KernelFailure& failure : result->failures) failure.kernel = Demangled(failure.kernel);
     std::cerr << FormatRefusal(options.file, *result) << '\n';
     if (result->data.empty()) return kFailed;
   }

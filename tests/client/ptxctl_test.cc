@@ -135,6 +135,33 @@ TEST_F(PtxctlTest, TheOutputIsReplacedWholeOrReportedUnwritable) {
   }
 }
 
+TEST_F(PtxctlTest, AReplacedOutputKeepsItsMode) {
+  const auto mode = fs::perms::owner_read | fs::perms::owner_write;
+  for (const char* command : {"translate", "export"}) {
+    WriteFile(output_, "old");
+    fs::permissions(output_, mode);
+    EXPECT_EQ(Run({command, kExample, "--target", "gfx90a", "-o", output_}).status, 0);
+    EXPECT_NE(ReadFile(output_), "old");
+    EXPECT_EQ(fs::status(output_).permissions(), mode) << command;
+  }
+}
+
+TEST_F(PtxctlTest, PeopleSeeKernelsDemangledAndProgramsDoNot) {
+  const std::string file = Save("k.ptx", R"(.version 8.0
+.target sm_90a
+.address_size 64
+.visible .entry _Z5scaleIfEvPT_() { wgmma.fence.sync.aligned; }
+.visible .entry f() { ret; }
+)");
+  const std::string plain = "void scale<float>(float*)";
+  EXPECT_THAT(Translate(file).err, HasSubstr("(kernel '" + plain + "')"));
+  EXPECT_THAT(Run({"explain", file, "--target", "gfx90a"}).out,
+              AllOf(HasSubstr("  " + plain + ": "), HasSubstr("  f: ")));
+  const Outcome warmed = Run({"warm", file, "--target", "gfx90a", "--json"});
+  EXPECT_THAT(warmed.err, HasSubstr(plain));
+  EXPECT_EQ(json::parse(warmed.out)["causes"][0]["example"]["kernel"], "_Z5scaleIfEvPT_");
+}
+
 TEST_F(PtxctlTest, WarmGoesOnPastWhatFails) {
   const std::string folder = SaveMixedFolder();
   const std::vector<std::string> command = {

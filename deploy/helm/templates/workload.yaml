@@ -2,9 +2,6 @@
 {{- $workload := .Values.workload }}
 {{- if not (and $workload.image $workload.command) }}{{ fail "workload.enabled needs workload.image and workload.command" }}{{ end }}
 {{- $env := include "ptxd.client.env" . | fromYaml }}
-{{- $_ := set $env "PTXD_HIP_LIBRARY" "/opt/ptxd/lib/hip/libamdhip64.so.6" }}
-{{- /* A process has one libstdc++, and the image's may be too old for that HIP. */}}
-{{- $_ := set $env "LD_PRELOAD" "/opt/ptxd/libexec/ptxd/lib/libstdc++.so.6" }}
 {{- range $name, $value := $workload.env }}{{ $_ := set $env $name $value }}{{ end -}}
 
 apiVersion: batch/v1
@@ -27,6 +24,7 @@ spec:
         - name: program
           image: {{ quote $workload.image }}
           {{- include "ptxd.confined" false | nindent 10 }}
+          # It takes the HIP that comes with ptxd only if the image has none.
           command: [/opt/ptxd/bin/ptxctl, run, --]
           args: {{ toJson $workload.command }}
           env:
