@@ -21,9 +21,9 @@ tls:
   proxySecret: ptxd-proxy
 
 auth:
-  # Has the key `tokens`, with lines of ROLE NAME TOKEN. Empty for no tokens.
+  # Has the key `tokens`, with lines of ROLE[@TENANT] NAME TOKEN. Empty for no tokens.
   tokensSecret: ptxd-tokens
-  # Mutual TLS, if not empty: from a client certificate's common name, or "*", to its role.
+  # Mutual TLS, if not empty: from a client certificate's common name, or "*", to ROLE[@TENANT].
   certificateRoles: {}
 
 # The shared tier, if there is a bucket.
@@ -94,8 +94,8 @@ warm:
   # With these two, it compiles what an image holds. Without, what each node's clients use.
   image: ""
   paths: []
-  # Has ca.crt, and a compiler's `token`, or else its tls.crt and tls.key.
-  secret: ptxd-client
+  # As workload.secret, but an admin's if there is no image. If empty, ptxd-client or ptxd-admin.
+  secret: ""
   resources:
     requests: {cpu: 500m, memory: 1Gi}
 
@@ -105,7 +105,7 @@ workload:
   image: ""
   command: []
   env: {}
-  # As warm.secret.
+  # Has ca.crt, and a compiler's `token`, or else its tls.crt and tls.key.
   secret: ptxd-client
   # The groups that own /dev/kfd and /dev/dri/renderD* on the hosts.
   supplementalGroups: []

@@ -16,7 +16,7 @@ ACCESS = {
         'auth.tokensSecret=""',
         'auth.certificateRoles={"ci":"compiler","*":"reader"}',
     ],
-    "either": ['auth.certificateRoles={"ci":"compiler"}'],
+    "either": ['auth.certificateRoles={"ci":"compiler","lab":"reader@physics"}'],
     "tokens alone": ["insecure=true", "tls.enabled=false"],
     "TLS alone": ["insecure=true", 'auth.tokensSecret=""'],
     "open": ["insecure=true", "tls.enabled=false", 'auth.tokensSecret=""'],
@@ -47,7 +47,9 @@ EXTRAS = [
 
 
 def combinations() -> Iterator[list[str]]:
-    return (access + extras for access, extras in itertools.product(ACCESS.values(), EXTRAS))
+    for access, extras in itertools.product(ACCESS.values(), EXTRAS):
+        lacks_admin = access in (ACCESS["TLS alone"], ACCESS["open"])
+        yield access + [value for value in extras if not (lacks_admin and value in WARM_CACHE)]
 
 
 def helm(*words: object, values: list[str]) -> list[object]:

@@ -2,7 +2,7 @@
 
 import unittest
 
-from chart import WARM_CACHE, combinations, helm, render
+from chart import ACCESS, WARM_CACHE, WORKLOAD, combinations, helm, render
 from harness import attempt, run
 
 
@@ -55,12 +55,24 @@ class ChartTest(unittest.TestCase):
             (["node.replica=2"], "replica"),
             (["warm.enabled=true"], "warm.targets"),
             ([*WARM_CACHE, 'warm.image="app"'], "warm.paths"),
+            ([*WARM_CACHE, *ACCESS["open"]], "only an admin"),
+            (['auth.certificateRoles.a="admin@"'], "certificateRoles/a"),
             (["workload.enabled=true"], "workload.image"),
         ]:
             with self.subTest(values):
                 result = attempt(*helm("template", "ptxd", values=values))
                 self.assertNotEqual(result.returncode, 0)
                 self.assertIn(message, result.stderr.decode())
+
+    def test_every_end_says_insecure_just_where_tokens_go_in_the_clear(self):
+        for name, expected in ("tokens", False), ("tokens alone", True):
+            objects = render(ACCESS[name] + WARM_CACHE + WORKLOAD)
+            config = objects["ConfigMap/ptxd-node"]["data"]["ptxd.toml"]
+            self.assertEqual("insecure = true" in config, expected)
+            for owner in "Deployment/ptxd-proxy", "Job/ptxd-warm", "Job/ptxd-workload-1":
+                [container] = objects[owner]["spec"]["template"]["spec"]["containers"]
+                said = {"name": "PTXD_INSECURE", "value": "1"} in container["env"]
+                self.assertEqual(said, expected, owner)
 
     def test_a_change_rolls_just_the_pods_that_it_concerns(self):
         before = render([])

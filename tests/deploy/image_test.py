@@ -26,14 +26,21 @@ class ImageTest(TestWithFolder):
         self.assertNotEqual(result.returncode, 0)
         self.assertIn(b"--insecure", result.stderr)
 
+    def test_its_proxy_will_not_pass_tokens_in_the_clear_by_mistake(self):
+        for env, message in ({}, b"PTXD_INSECURE=1"), ({"PTXD_PROXY_TLS": ""}, b"set but empty"):
+            result = attempt(*ptxd_image().command(["ptxd-proxy", "127.0.0.1:7000"], env=env))
+            self.assertEqual(result.returncode, 2)
+            self.assertIn(message, result.stderr)
+
 
 class ChartPodsTest(TestWithFolder):
     def setUp(self):
         keys, domain = self.folder / "keys", f"{NAMESPACE}.svc"
         hosts = [f"ptxd.{domain}", f"*.ptxd-node.{domain}.cluster.local"]
-        run(DEPLOY / "make-credentials", keys, *hosts, "compiler:ci")
+        run(DEPLOY / "make-credentials", keys, *hosts, "compiler:ci", "admin:operator")
         self.secrets = {f"ptxd-{name}": keys / name for name in ("node", "proxy", "tokens")}
         self.secrets |= {"ptxd-client": keys / "clients/ci", "s3-ca": keys / "node"}
+        self.secrets["ptxd-admin"] = keys / "clients/operator"
         self.secrets["s3-keys"] = new_folder()
         for name in "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY":
             (self.secrets["s3-keys"] / name).write_text(os.urandom(8).hex())
@@ -99,15 +106,14 @@ class ChartPodsTest(TestWithFolder):
                 self.job("ptxd-warm", WARM_IMAGE)
                 self.assertEqual(metric(node.address, COMPILES), 2)
 
-    def test_the_real_hip_runtime_loads_in_an_image_with_an_older_libstdcxx(self):
+    def test_the_bundled_hip_loads_in_an_image_with_none_and_an_older_libstdcxx(self):
         self.values = [*WORKLOAD, 'workload.env.CUDA_VISIBLE_DEVICES=""']
         self.assertNotIn(b"no HIP runtime", self.job("ptxd-workload-1", [], status=3))
-        said = Pod(
-            render([*self.values, 'workload.env.LD_PRELOAD=""']),
-            "Job/ptxd-workload-1",
-            self.secrets,
-        ).complete()
-        self.assertRegex(said.stderr, b"no HIP runtime.*CXXABI")
+
+    def test_an_images_own_hip_outranks_the_bundled_one(self):
+        self.install([])
+        own = ['workload.env={"LD_LIBRARY_PATH":"/app","PTXD_TEST_GPU":"gfx90a"}']
+        self.assertIn(RIGHT, self.job("ptxd-workload-1", WORKLOAD + own))
 
     def test_the_dashboard_shows_only_what_a_node_exports(self):
         [node], _ = self.install(OWN_STORE)

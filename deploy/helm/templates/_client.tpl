@@ -21,6 +21,8 @@ PTXD_SERVER: {{ include "ptxd.server" . }}
 PTXD_CACHE_DIR: /tmp/ptxd
 {{- if .Values.tls.enabled }}
 PTXD_CA_FILE: /run/ptxd/client/ca.crt
+{{- else }}
+PTXD_INSECURE: "1"
 {{- end }}
 {{- if .Values.auth.tokensSecret }}
 PTXD_TOKEN_FILE: /run/ptxd/client/token

@@ -9,6 +9,8 @@
   {{- fail "auth.certificateRoles needs tls.enabled" }}
 {{- else if not .Values.insecure }}
   {{- fail "without TLS, anyone on the path can read tokens and change GPU code. To accept that, set insecure=true" }}
+{{- else }}
+  {{- $_ := set $config "insecure" true }}
 {{- end }}
 
 {{- if $auth.tokensSecret }}

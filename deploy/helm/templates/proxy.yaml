@@ -51,6 +51,8 @@ spec:
             - {name: PTXD_PROXY_DRAIN_DELAY, value: {{ get .Values.node.config "drain-delay" | int | quote }}}
             {{- if .Values.tls.enabled }}
             - {name: PTXD_PROXY_TLS, value: /run/ptxd/tls}
+            {{- else }}
+            - {name: PTXD_INSECURE, value: "1"}
             {{- end }}
             {{- if .Values.auth.certificateRoles }}
             - {name: PTXD_PROXY_CLIENT_CERTIFICATES, value: {{ empty .Values.auth.tokensSecret | ternary "required" "optional" }}}

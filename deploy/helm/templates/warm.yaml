@@ -2,6 +2,10 @@
 {{- $warm := .Values.warm }}
 {{- if not $warm.targets }}{{ fail "warm.enabled needs warm.targets" }}{{ end }}
 {{- if ne (empty $warm.image) (empty $warm.paths) }}{{ fail "set both warm.image and warm.paths, or neither" }}{{ end }}
+{{- if not (or $warm.image .Values.auth.tokensSecret .Values.auth.certificateRoles) }}
+  {{- fail "only an admin learns what the clients use, and without auth there is none. Set warm.image and warm.paths" }}
+{{- end }}
+{{- $secret := $warm.secret | default (ternary "ptxd-admin" "ptxd-client" (empty $warm.image)) }}
 {{- $env := include "ptxd.client.env" . | fromYaml -}}
 
 apiVersion: batch/v1
@@ -53,5 +57,5 @@ spec:
             {{- end }}
             {{- include "ptxd.client.mounts" . | nindent 12 }}
       volumes:
-        {{- include "ptxd.client.volumes" (list . $warm.secret) | nindent 8 }}
+        {{- include "ptxd.client.volumes" (list . $secret) | nindent 8 }}
 {{- end }}
