@@ -10,6 +10,14 @@ package(
 )
 
 cc_library(
+    name = "files",
+    srcs = ["files.cc"],
+    hdrs = ["files.h"],
+    copts = THREAD_SAFETY,
+    deps = ["@conda//:absl"],
+)
+
+cc_library(
     name = "key",
     srcs = ["key.cc"],
     hdrs = ["key.h"],

@@ -46,7 +46,8 @@ class Store {
   };
 
   virtual ~Store() = default;
-  // An entry that is damaged or cannot be read is dropped and reported as absent.
+  // An entry that fails its checksum is dropped. One that cannot be read just now stays, and a Put
+  // replaces it. Both are reported as absent.
   virtual std::optional<Blob> Get(const Key& key) = 0;
   // Counts as a use, but does not read the entry, which may yet prove damaged.
   virtual bool Touch(const Key& key) = 0;

@@ -16,6 +16,7 @@ cc_library(
     hdrs = ["blob_file.h"],
     copts = THREAD_SAFETY,
     deps = [
+        "//cache:files",
         "//proto:crc32c",
         "//proto:wire",
         "@conda//:absl",
@@ -27,7 +28,27 @@ cc_library(
     srcs = ["data_folder.cc"],
     hdrs = ["data_folder.h"],
     copts = THREAD_SAFETY,
-    deps = ["@conda//:absl"],
+    deps = [
+        "//cache:files",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "database",
+    srcs = ["database.cc"],
+    hdrs = ["database.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        ":data_folder",
+        ":index",
+        ":pin_file",
+        ":salvage",
+        ":segments",
+        ":space",
+        "//cache:store",
+        "@conda//:absl",
+    ],
 )
 
 cc_library(
@@ -39,6 +60,22 @@ cc_library(
         ":lru",
         ":segments",
         "//cache:store",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "keeper",
+    srcs = ["keeper.cc"],
+    hdrs = ["keeper.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        ":data_folder",
+        ":database",
+        ":index",
+        ":pin_file",
+        ":segment_writer",
+        ":space",
         "@conda//:absl",
     ],
 )
@@ -60,8 +97,34 @@ cc_library(
     hdrs = ["manifest_mark.h"],
     copts = THREAD_SAFETY,
     deps = [
+        "//cache:files",
         "//proto:crc32c",
         "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "pin_file",
+    srcs = ["pin_file.cc"],
+    hdrs = ["pin_file.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        "//cache:files",
+        "//cache:key",
+        "//proto:crc32c",
+        "//proto:wire",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "read_watch",
+    srcs = ["read_watch.cc"],
+    hdrs = ["read_watch.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        "@conda//:absl",
+        "@conda//:rocksdb",
     ],
 )
 
@@ -72,9 +135,9 @@ cc_library(
     copts = THREAD_SAFETY,
     deps = [
         ":data_folder",
+        ":database",
         ":index",
-        ":salvage",
-        ":segments",
+        ":keeper",
         "//cache:store",
         "@conda//:absl",
     ],
@@ -88,7 +151,23 @@ cc_library(
     deps = [
         ":blob_file",
         ":data_folder",
+        ":pin_file",
         ":segments",
+        ":space",
+        "//cache:files",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "segment_writer",
+    srcs = ["segment_writer.cc"],
+    hdrs = ["segment_writer.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        ":index",
+        ":segments",
+        ":space",
         "@conda//:absl",
     ],
 )
@@ -100,8 +179,11 @@ cc_library(
     copts = THREAD_SAFETY,
     deps = [
         ":blob_file",
+        ":data_folder",
         ":lru",
         ":manifest_mark",
+        ":read_watch",
+        "//cache:files",
         "//cache:store",
         "//proto:crc32c",
         "//proto:wire",
@@ -110,13 +192,30 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "space",
+    srcs = ["space.cc"],
+    hdrs = ["space.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        ":data_folder",
+        ":index",
+        ":pin_file",
+        "//cache:files",
+        "//cache:store",
+        "@conda//:absl",
+    ],
+)
+
 cc_test(
     name = "local_test",
     srcs = [
+        "data_folder_test.cc",
         "local_store_test.cc",
         "lru_test.cc",
         "rocks_store_test.cc",
         "salvage_test.cc",
+        "space_test.cc",
         "test_entries.h",
     ],
     data = glob(["testdata/*"]),

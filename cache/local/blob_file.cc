@@ -1,8 +1,10 @@
 #include "cache/local/blob_file.h"
 
-#include <algorithm>
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <bit>
-#include <string_view>
+#include <cerrno>
 #include <utility>
 
 #include "proto/crc32c.h"
@@ -27,11 +29,13 @@ bool HasChecksum(std::string_view bytes, size_t size) {
 
 }  // namespace
 
-BlobFile::BlobFile(const std::filesystem::path& path, size_t key_size)
-    : file_(path, std::ios::binary | std::ios::ate),
-      key_size_(key_size),
-      size_(std::max<std::streamoff>(file_.tellg(), 0)),
-      offset_(kHeaderSize) {}
+BlobFile::BlobFile(std::filesystem::path path, size_t key_size)
+    : path_(std::move(path)), key_size_(key_size), offset_(kHeaderSize) {
+  file_ = Descriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat info = {};
+  if (file_ ? fstat(file_.get(), &info) != 0 : errno != ENOENT) status_ = FileError("read", path_);
+  size_ = info.st_size;
+}
 
 bool BlobFile::HasSoundEnds(uint32_t column_family) {
   if (size_ < kHeaderSize + kFooterSize) return false;
@@ -40,8 +44,8 @@ bool BlobFile::HasSoundEnds(uint32_t column_family) {
   // No compression and no expiry.
   std::string header = std::move(fields).Finish();
   header.resize(kHeaderSize);
-  return ReadAt(0, kHeaderSize) == header &&
-         HasChecksum(ReadAt(size_ - kFooterSize, kFooterSize).value_or(header),
+  return Read(0, kHeaderSize) == header &&
+         HasChecksum(Read(size_ - kFooterSize, kFooterSize).value_or(header),
                      kFooterSize - sizeof(uint32_t));
 }
 
@@ -57,16 +61,32 @@ std::optional<BlobFile::Record> BlobFile::NextRecord() {
 }
 
 std::optional<std::string> BlobFile::NextValue(uint64_t size) {
-  return ReadAt(std::exchange(offset_, offset_ + size), size);
+  return Read(std::exchange(offset_, offset_ + size), size);
 }
 
-std::optional<std::string> BlobFile::ReadAt(uint64_t offset, uint64_t size) {
-  if (offset > size_ || size > size_ - offset) return std::nullopt;
-  std::string bytes(size, '\0');
-  file_.clear();
-  file_.seekg(static_cast<std::streamoff>(offset));
-  file_.read(bytes.data(), static_cast<std::streamsize>(size));
-  return bytes;
+void BlobFile::PunchOut(absl::FunctionRef<bool(std::string_view key)> unwanted) {
+  const Descriptor file(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+  const auto punch = [&](uint64_t begin, uint64_t end) {
+    fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(begin),
+              static_cast<off_t>(end - begin));
+  };
+  // A record's header leads to the next, so only those after the last wanted value may go too.
+  uint64_t end_of_wanted = offset_;
+  while (const auto record = NextRecord()) {
+    if (!record->value_size || *record->value_size > size_ - offset_) return;
+    const uint64_t begin = std::exchange(offset_, offset_ + *record->value_size);
+    unwanted(record->key) ? punch(begin, offset_) : void(end_of_wanted = offset_);
+  }
+  if (status_.ok() && end_of_wanted + kFooterSize < size_) {
+    punch(end_of_wanted, size_ - kFooterSize);
+  }
+}
+
+std::optional<std::string> BlobFile::Read(uint64_t offset, uint64_t size) {
+  if (!status_.ok() || offset > size_ || size > size_ - offset) return std::nullopt;
+  auto bytes = ReadAt(file_, path_, offset, size);
+  status_ = bytes.status();
+  return bytes.ok() && bytes->size() == size ? std::optional(*std::move(bytes)) : std::nullopt;
 }
 
 }  // namespace ptxd::cache

@@ -1,5 +1,6 @@
 #include "cache/local/index.h"
 
+#include <absl/log/log.h>
 #include <absl/time/clock.h>
 
 #include <algorithm>
@@ -20,7 +21,7 @@ std::optional<absl::Time> Index::TimeOf(uint64_t stamp) {
   return absl::FromUnixMicros(static_cast<int64_t>(stamp));
 }
 
-uint32_t Index::Load(std::vector<Row> rows) {
+void Index::Load(std::vector<Row> rows) {
   std::ranges::sort(rows, {},
                     [](const Row& row) { return std::pair(row.stamp, row.entry.segment); });
   const absl::MutexLock lock(mutex_);
@@ -34,6 +35,10 @@ uint32_t Index::Load(std::vector<Row> rows) {
     if (const Entry* older = lru_.Find(entry.key)) RetireLocked(*older);
     AddLocked(entry);
   }
+}
+
+uint32_t Index::NextSegment() const {
+  const absl::MutexLock lock(mutex_);
   return segments_.empty() ? 0 : segments_.rbegin()->first + 1;
 }
 
@@ -49,13 +54,15 @@ std::optional<Entry> Index::Find(const Key& key) {
   return entry ? std::optional(*entry) : std::nullopt;
 }
 
-bool Index::Holds(const Entry& entry) {
+std::optional<Entry> Index::Held(const Entry& entry) {
   const absl::MutexLock lock(mutex_);
-  return FindLocked(entry) != nullptr;
+  const Entry* held = FindLocked(entry);
+  return held ? std::optional(*held) : std::nullopt;
 }
 
 void Index::Add(const Entry& entry) {
   const absl::MutexLock lock(mutex_);
+  if (const Entry* older = lru_.Find(entry.key)) RetireLocked(*older);
   AddLocked(entry);
 }
 
@@ -76,13 +83,13 @@ void Index::AddGarbage(const Entry& entry) {
   removed_.push_back({entry, 0});
 }
 
-bool Index::RemoveDamaged(const Entry& entry) {
+void Index::RemoveDamaged(const Entry& entry) {
   const absl::MutexLock lock(mutex_);
   const Entry* held = FindLocked(entry);
-  if (held == nullptr) return false;
+  if (held == nullptr) return;
   RetireLocked(*held);
   ++totals_.stats.damaged;
-  return true;
+  LOG_EVERY_N_SEC(WARNING, 1) << "dropped a damaged cache entry";
 }
 
 void Index::Evict(const Entry& entry) {
@@ -109,8 +116,30 @@ void Index::CountDamaged(uint64_t entries) {
   totals_.stats.damaged += entries;
 }
 
+std::vector<Key> Index::PinnedKeys() const {
+  const absl::MutexLock lock(mutex_);
+  std::vector<Key> keys;
+  lru_.VisitFromOldest([&, count = totals_.pinned](const Entry& entry) {
+    if (entry.pinned) keys.push_back(entry.key);
+    return keys.size() < count;
+  });
+  return keys;
+}
+
+std::vector<Key> Index::OldestUnpinned(uint64_t bytes) const {
+  const absl::MutexLock lock(mutex_);
+  std::vector<Key> keys;
+  uint64_t total = 0;
+  lru_.VisitFromOldest([&](const Entry& entry) {
+    if (entry.pinned) return true;
+    keys.push_back(entry.key);
+    return (total += Charge(entry)) < bytes;
+  });
+  return keys;
+}
+
 // Collecting then copies at most two bytes for each that it frees.
-bool Index::Usage::worth_collecting() const { return 2 * garbage >= live; }
+bool Index::Usage::worth_collecting() const { return is_spared ? live == 0 : 2 * garbage >= live; }
 
 std::vector<uint32_t> Index::PickForCollection(uint64_t garbage, uint64_t live) {
   const absl::MutexLock lock(mutex_);
@@ -127,6 +156,11 @@ std::vector<uint32_t> Index::PickForCollection(uint64_t garbage, uint64_t live) 
     picked.push_back(segment);
   }
   return picked;
+}
+
+void Index::SpareSegment(uint32_t segment) {
+  const absl::MutexLock lock(mutex_);
+  segments_[segment].is_spared = true;
 }
 
 void Index::ForgetSegments(std::span<const uint32_t> segments) {
@@ -149,6 +183,12 @@ std::vector<Row> Index::TakeChanges() {
   return rows;
 }
 
+void Index::ReturnRemovals(std::span<const Row> rows) {
+  const absl::MutexLock lock(mutex_);
+  std::ranges::copy_if(rows, std::back_inserter(removed_),
+                       [](const Row& row) { return row.stamp == 0; });
+}
+
 uint64_t Index::NextStamp() {
   const absl::MutexLock lock(mutex_);
   return NextStampLocked(absl::Now());
@@ -164,7 +204,7 @@ void Index::EvictUntilCollectable(uint64_t garbage) {
   const auto collectable = [](const Usage& it) { return it.worth_collecting() ? it.garbage : 0; };
   uint64_t total = 0;
   for (const auto& [segment, usage] : segments_) total += collectable(usage);
-  for (; total < garbage && lru_.size() > pinned_; ++totals_.stats.evictions) {
+  for (; total < garbage && lru_.size() > totals_.pinned; ++totals_.stats.evictions) {
     while (lru_.Oldest()->pinned) lru_.SpareOldest();
     const Usage& usage = segments_[lru_.Oldest()->segment];
     total -= collectable(usage);
@@ -180,7 +220,7 @@ void Index::AddLocked(const Entry& entry) {
   totals_.stats.bytes += entry.size;
   totals_.label_bytes += entry.label_size;
   if (!entry.pinned) return;
-  ++pinned_;
+  ++totals_.pinned;
   totals_.pinned_charge += Charge(entry);
 }
 
@@ -192,7 +232,7 @@ void Index::RemoveLocked(Entry entry) {
   totals_.stats.bytes -= entry.size;
   totals_.label_bytes -= entry.label_size;
   if (!entry.pinned) return;
-  --pinned_;
+  --totals_.pinned;
   totals_.pinned_charge -= Charge(entry);
 }
 

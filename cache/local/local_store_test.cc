@@ -50,7 +50,7 @@ TEST_F(LocalStoreTest, DescribesEntriesWithoutUsingThem) {
   const Description one = *store_->Describe(KeyOf(1));
   EXPECT_EQ(one.size, 101);
   EXPECT_EQ(one.label, LabelOf(1));
-  EXPECT_FALSE(store_->Describe(KeyOf(3)));
+  EXPECT_TRUE(absl::IsNotFound(store_->Describe(KeyOf(3)).status()));
   Reopen(2 * kMiB);
   EXPECT_THAT(All(), ElementsAre(KeyOf(1), KeyOf(2), KeyOf(0)));
   EXPECT_THAT(*store_->Select([&](const auto& it) { return it.last_used > before_use; }),
@@ -106,7 +106,8 @@ TEST_F(LocalStoreTest, EvictingFreesTheDiskAndLasts) {
   for (int i = 0; i < 60; ++i) Put(*store_, i, 20'000);
   ASSERT_GT(DiskUsage(folder_), 1'200'000);
   EXPECT_EQ(*store_->Evict(KeysOf(2, 70)), 58);
-  EXPECT_LT(DiskUsage(folder_), 150'000);
+  EXPECT_LT(DiskUsage(folder_) - DiskUsage(folder_ / "ptxd-reserve"), 150'000);
+  EXPECT_LT(DiskUsage(folder_ / "ptxd-reserve"), 150'000);
   EXPECT_EQ(store_->GetStats().evictions, 58);
   Put(*store_, 5, 20'000);
   Reopen(2 * kMiB);
@@ -131,7 +132,7 @@ TEST_F(LocalStoreTest, ReadsRaceWithBothKindsOfEviction) {
         found += Has(*store_, any, size_of(any));
         const int pinned = random() % kPinned * 8;
         ASSERT_TRUE(Has(*store_, pinned, size_of(pinned)));
-        ASSERT_TRUE(store_->Peek(KeyOf(pinned)));
+        ASSERT_TRUE(store_->Peek(KeyOf(pinned)).ok());
         ASSERT_EQ(store_->Describe(KeyOf(pinned))->label, LabelOf(pinned));
       }
     };

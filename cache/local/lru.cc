@@ -47,6 +47,11 @@ const Entry* Lru::Oldest() const {
   return table_.empty() ? nullptr : &nodes_[nodes_[0].newer].entry;
 }
 
+void Lru::VisitFromOldest(absl::FunctionRef<bool(const Entry&)> visit) const {
+  uint32_t index = nodes_[0].newer;
+  while (index != 0 && visit(nodes_[index].entry)) index = nodes_[index].newer;
+}
+
 void Lru::SpareOldest() {
   const uint32_t index = nodes_[0].newer;
   Unlink(index);

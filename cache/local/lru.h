@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/functional/function_ref.h>
 #include <absl/hash/hash.h>
 
 #include <cstdint>
@@ -36,6 +37,8 @@ class Lru {
   void Remove(const Key& key);
   // Null if there are no entries.
   const Entry* Oldest() const;
+  // Goes on while `visit` gives true.
+  void VisitFromOldest(absl::FunctionRef<bool(const Entry&)> visit) const;
   // Makes the oldest entry the newest, without counting it as touched.
   void SpareOldest();
   // The entries touched since the last call and still present, from older to newer.

@@ -2,11 +2,9 @@
 
 #include <absl/strings/str_cat.h>
 
-#include <algorithm>
-#include <array>
-#include <fstream>
-#include <optional>
+#include <sstream>
 
+#include "cache/files.h"
 #include "proto/crc32c.h"
 
 namespace ptxd::cache {
@@ -14,35 +12,32 @@ namespace {
 
 constexpr const char* kMark = "ptxd-manifest";
 
-// Nothing if the file is shorter.
-std::optional<uint32_t> ChecksumOfStart(std::ifstream& file, uint64_t size) {
-  std::array<char, 1 << 14> buffer;
-  uint32_t crc = 0;
-  while (size > 0) {
-    const size_t count = std::min(size, buffer.size());
-    if (!file.read(buffer.data(), static_cast<std::streamsize>(count))) return std::nullopt;
-    crc = Crc32c({buffer.data(), count}, crc);
-    size -= count;
-  }
-  return crc;
+absl::Status UnlessAbsent(const absl::Status& status) {
+  return absl::IsNotFound(status) ? absl::OkStatus() : status;
 }
 
 }  // namespace
 
 void MarkManifest(const std::filesystem::path& database, const std::string& name, uint64_t size) {
-  std::ifstream manifest(database / name, std::ios::binary);
-  if (const auto crc = ChecksumOfStart(manifest, size)) {
-    std::ofstream(database / kMark) << absl::StrCat(name, " ", size, " ", *crc, "\n");
-  }
+  const auto start = ReadFile(database / name, size);
+  if (!start.ok() || start->size() != size) return;
+  ReplaceFile(database / kMark, absl::StrCat(name, " ", size, " ", Crc32c(*start), "\n"))
+      .IgnoreError();
 }
 
-bool ManifestMatchesMark(const std::filesystem::path& database) {
+absl::Status CheckManifest(const std::filesystem::path& database) {
+  const auto mark = ReadFile(database / kMark);
+  if (!mark.ok()) return UnlessAbsent(mark.status());
   std::string name;
   uint64_t size = 0;
   uint32_t crc = 0;
-  if (!(std::ifstream(database / kMark) >> name >> size >> crc)) return true;
-  std::ifstream manifest(database / name, std::ios::binary);
-  return !manifest || ChecksumOfStart(manifest, size) == crc;
+  if (!mark->ends_with('\n') || !(std::istringstream(*mark) >> name >> size >> crc)) {
+    return absl::OkStatus();
+  }
+  const auto start = ReadFile(database / name, size);
+  if (!start.ok()) return UnlessAbsent(start.status());
+  if (start->size() == size && Crc32c(*start) == crc) return absl::OkStatus();
+  return absl::DataLossError("the MANIFEST has changed");
 }
 
 }  // namespace ptxd::cache

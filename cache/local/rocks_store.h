@@ -11,12 +11,11 @@
 
 namespace ptxd::cache {
 
-inline constexpr uint64_t kSmallestStore = uint64_t{256} << 10;
-
 // All that the store puts in `folder`, logs and files in the making included, stays within
-// `max_bytes`, which is at least kSmallestStore. An entry may take half of that, less what is
-// pinned. A damaged store is rebuilt from what is sound. On a full disk it opens for reading, and
-// takes writes once there is room. UNAVAILABLE if another store has the folder.
+// `max_bytes`, which is at least kSmallestStore, and within the room on its volume. An entry may
+// take half of that, less what is pinned. A damaged store is rebuilt from what is sound. On a full
+// disk it opens for reading, and takes writes once there is room. UNAVAILABLE if another store has
+// the folder, and FAILED_PRECONDITION if it is not ours or has a newer format.
 absl::StatusOr<std::unique_ptr<LocalStore>> OpenRocksStore(const std::filesystem::path& folder,
                                                            uint64_t max_bytes);
 

@@ -8,11 +8,8 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
-#include <cstdlib>
 #include <filesystem>
-#include <iostream>
 #include <random>
-#include <sstream>
 #include <string>
 #include <thread>
 
@@ -234,39 +231,6 @@ TEST_F(FixtureTest, OpensFormat2) {
     EXPECT_EQ(entry.label, LabelOf(i));
     EXPECT_EQ(entry.pinned, i > 0);
     EXPECT_TRUE(entry.last_used);
-  }
-}
-
-size_t SizeForKill(int number) { return number % 7 == 0 ? 70'000 : 3000; }
-
-// The process that the next test kills. It prints each entry once the store has acknowledged it.
-TEST(KillTest, DISABLED_WriteUntilKilled) {
-  const auto store = Open(std::getenv("FOLDER"), 2 * kMiB);
-  for (int i = std::stoi(std::getenv("FIRST"));; ++i) {
-    if (store->Put(KeyOf(i), ValueOf(i, SizeForKill(i))).ok())
-      std::cerr << std::to_string(i) + '\n';
-    store->Touch(KeyOf(0));
-  }
-}
-
-TEST_F(RocksStoreTest, AcknowledgedEntriesOutliveKills) {
-  std::mt19937 random(1);
-  int next = 0;
-  for (int round = 0; round < 8; ++round) {
-    test::Process writer(
-        {"/proc/self/exe", "--gtest_also_run_disabled_tests", "--gtest_filter=KillTest.*"},
-        {{"FOLDER", folder_}, {"FIRST", std::to_string(next)}});
-    const int wanted = 40 + random() % 40;
-    ASSERT_TRUE(test::Eventually([&] { return std::ranges::count(writer.err(), '\n') > wanted; }));
-    writer.Signal(SIGKILL);
-    std::istringstream acknowledged(writer.Wait().err);
-    for (int number = 0; acknowledged >> number; ++next) ASSERT_EQ(number, next);
-
-    EXPECT_LE(DiskUsage(folder_), 2 * kMiB);
-    // The last 30 take a fifth of the store, so none of them was evicted.
-    const auto store = Open(folder_, 2 * kMiB);
-    for (int i = next - 30; i < next; ++i) EXPECT_TRUE(Has(*store, i, SizeForKill(i))) << i;
-    EXPECT_TRUE(Has(*store, 0, SizeForKill(0)));
   }
 }
 

@@ -1,15 +1,21 @@
 #include "cache/local/salvage.h"
 
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
+#include <functional>
+#include <map>
 #include <memory>
 #include <ranges>
-#include <sstream>
 #include <vector>
 
+#include "cache/files.h"
 #include "cache/local/blob_file.h"
 #include "cache/local/segments.h"
 
@@ -23,151 +29,218 @@ constexpr int kFirstLogNumber = 1000;
 // For an entry whose row is lost: the first to be evicted.
 constexpr uint64_t kOldestStamp = 1;
 
-absl::Status Convert(const std::error_code& error, const fs::path& path) {
-  return error ? FileError(error.value(), absl::StrCat("cannot make ", path.string()))
-               : absl::OkStatus();
-}
-
-// In the order of the numbers that name them. Folders have no extension.
-std::vector<fs::path> List(const fs::path& folder, std::string_view extension) {
-  std::vector<fs::path> found;
-  std::error_code error;
-  for (fs::directory_iterator it(folder, error), end; it != end; it.increment(error)) {
-    if (it->path().extension() == extension) found.push_back(it->path());
+// Each heap is a numbered folder of one database's files. A later one has later changes.
+struct Heaps {
+  // Of one heap, in the order of their numbers.
+  std::vector<fs::path> Files(uint32_t heap, std::string_view extension) const {
+    std::vector<fs::path> found;
+    for (const FileInfo& file : files.at(heap)) {
+      if (file.path.extension() == extension && file.size > 0) found.push_back(file.path);
+    }
+    std::ranges::sort(found, {}, [](const fs::path& path) {
+      return std::pair(path.native().size(), std::string_view(path.native()));
+    });
+    return found;
   }
-  std::ranges::sort(found, {}, [](const fs::path& path) {
-    return std::pair(path.native().size(), std::string_view(path.native()));
-  });
-  return found;
+
+  bool HaveData() const {
+    return std::ranges::any_of(std::views::keys(files), [&](uint32_t heap) {
+      return !Files(heap, ".blob").empty() || !Files(heap, ".log").empty() ||
+             !Files(heap, ".sst").empty();
+    });
+  }
+
+  uint32_t next() const { return files.empty() ? 0 : files.rbegin()->first + 1; }
+
+  // Only those that a database makes.
+  std::map<uint32_t, std::vector<FileInfo>> files;
+  bool has_others = false;
+};
+
+absl::StatusOr<Heaps> ListHeaps(const fs::path& folder) {
+  const auto folders = ListFolder(folder);
+  if (!folders.ok()) return folders.status();
+  Heaps heaps;
+  for (const FileInfo& heap : *folders) {
+    const std::string name = heap.path.filename();
+    uint32_t number = 0;
+    if (!S_ISDIR(heap.mode) || !absl::SimpleAtoi(name, &number) || name != absl::StrCat(number)) {
+      heaps.has_others = true;
+      continue;
+    }
+    auto files = ListFolder(heap.path);
+    if (!files.ok()) return files.status();
+    heaps.has_others |= std::erase_if(*files, std::not_fn(IsDatabaseFile)) > 0;
+    heaps.files[number] = *std::move(files);
+  }
+  return heaps;
 }
 
-// Each heap is a folder of one database's files. A later one has later changes.
-std::vector<fs::path> Heaps(const DataFolder& folder) { return List(folder.salvage(), ""); }
-
-fs::path NextHeap(const DataFolder& folder) {
-  const std::vector<fs::path> heaps = Heaps(folder);
-  int last = -1;
-  if (!heaps.empty()) std::istringstream(heaps.back().filename()) >> last;
-  return folder.salvage() / absl::StrCat(last + 1);
+absl::Status Rename(const fs::path& from, const fs::path& to) {
+  return rename(from.c_str(), to.c_str()) == 0 ? absl::OkStatus() : FileError("move", from);
 }
 
-void Remove(const std::vector<fs::path>& files) {
-  std::error_code ignored;
-  for (const fs::path& file : files) fs::remove(file, ignored);
-}
+class Salvager {
+ public:
+  Salvager(const DataFolder& folder, Space& space, const PinFile& pins)
+      : folder_(folder), space_(space), pins_(pins) {}
 
-// RocksDB turns the logs into tables and blob files, in a new heap.
-absl::Status ReplayLogs(const DataFolder& folder, const fs::path& heap, uint64_t segment_size,
-                        uint64_t& lost) {
-  std::vector<fs::path> logs = List(heap, ".log");
-  std::error_code error;
-  std::erase_if(logs, [&](const fs::path& log) { return fs::file_size(log, error) == 0; });
-  if (logs.empty()) return absl::OkStatus();
-  const fs::path next = NextHeap(folder);
-  if (absl::Status status = Segments::Open(next, segment_size).status(); !status.ok())
+  absl::Status MoveAll() {
+    auto heaps = ListHeaps(folder_.salvage());
+    if (!heaps.ok()) return heaps.status();
+    absl::Status status = folder_.Prepare();
+    for (uint32_t next = heaps->next(); const uint32_t heap : std::views::keys(heaps->files)) {
+      const std::vector<fs::path> logs = heaps->Files(heap, ".log");
+      if (status.ok() && !logs.empty()) status = ReplayLogs(logs, next++);
+    }
+    if (!status.ok()) return status;
+    if (heaps = ListHeaps(folder_.salvage()); !heaps.ok()) return heaps.status();
+
+    const auto target = Segments::Open(folder_.database(), space_.segment_size());
+    if (!target.ok()) return target.status();
+    status = (*target)->Check();
+    for (const uint32_t heap : std::views::reverse(std::views::keys(heaps->files))) {
+      const std::vector<fs::path> tables = heaps->Files(heap, ".sst");
+      if (status.ok()) status = (*target)->MoveTables(tables);
+    }
+    for (const uint32_t heap : std::views::keys(heaps->files)) {
+      for (const fs::path& path : heaps->Files(heap, ".blob")) {
+        if (status.ok()) status = MoveValues(**target, path);
+      }
+    }
+    return absl::IsDataLoss(status) && !(*target)->read_failure().ok() ? (*target)->read_failure()
+                                                                       : status;
+  }
+
+  // What is not ours stays, with the folders that it is in.
+  absl::Status RemoveHeaps() const {
+    const auto heaps = ListHeaps(folder_.salvage());
+    if (!heaps.ok()) return heaps.status();
+    absl::Status status;
+    for (const auto& [heap, files] : heaps->files) {
+      for (const FileInfo& file : files) status.Update(RemoveFile(file.path));
+      rmdir((folder_.salvage() / absl::StrCat(heap)).c_str());
+    }
+    rmdir(folder_.salvage().c_str());
     return status;
-  for (int number = kFirstLogNumber; const fs::path& log : logs) {
-    fs::rename(log, next / absl::StrFormat("%06d.log", number++), error);
-    if (error) return Convert(error, next);
   }
-  const auto replayed = Segments::Open(next, segment_size);
-  if (replayed.ok()) lost += (*replayed)->gaps_in_log();
-  return absl::IsDataLoss(replayed.status()) ? absl::OkStatus() : replayed.status();
-}
 
-absl::Status CopyValue(Segments& target, const Entry& entry, std::string_view bytes) {
-  if (const auto row = target.FindRow(entry); row.ok()) {
-    return row->stamp == 0 ? absl::OkStatus() : target.WriteUnlogged(entry, bytes);
-  }
-  Row row{entry, kOldestStamp};
-  row.entry.size = bytes.size();
-  row.entry.label_size = target.ReadLabel(entry).value_or("").size();
-  const absl::Status status = target.WriteRows({&row, 1});
-  return status.ok() ? target.WriteUnlogged(entry, bytes) : status;
-}
+  uint64_t lost() const { return lost_; }
 
-// It never searches for the next record, as a client's bytes could be made to look like one.
-absl::Status CopyValues(Segments& target, BlobFile& file, uint64_t& lost) {
-  while (const auto record = file.NextRecord()) {
-    const Entry entry = Segments::AtAddress(record->key);
-    const auto row = target.FindRow(entry);
-    std::optional<uint64_t> size = record->value_size;
-    if (!size && row.ok()) size = row->entry.size + Segments::kValueHeaderSize;
-    const auto value = size ? file.NextValue(*size) : std::nullopt;
-    if (const auto bytes = value ? Segments::Unwrap(entry.key, *value) : std::nullopt) {
-      if (absl::Status status = CopyValue(target, entry, *bytes); !status.ok()) return status;
-    } else if (!row.ok()) {
-      ++lost;
+ private:
+  // RocksDB turns the logs into tables and blob files, in a new heap.
+  absl::Status ReplayLogs(const std::vector<fs::path>& logs, uint32_t heap) {
+    const fs::path next = folder_.salvage() / absl::StrCat(heap);
+    absl::Status status = Segments::Open(next, space_.segment_size()).status();
+    for (int number = kFirstLogNumber; const fs::path& log : logs) {
+      if (status.ok()) status = Rename(log, next / absl::StrFormat("%06d.log", number++));
     }
-    if (!value) break;
+    if (!status.ok()) return status;
+    const auto replayed = Segments::Open(next, space_.segment_size());
+    if (replayed.ok()) lost_ += (*replayed)->gaps_in_log();
+    return absl::IsDataLoss(replayed.status()) ? absl::OkStatus() : replayed.status();
   }
-  return absl::OkStatus();
-}
 
-absl::Status MoveValues(Segments& target, const fs::path& path, uint64_t room, uint64_t& lost) {
-  {
+  absl::Status MoveValues(Segments& target, const fs::path& path) {
+    const auto pins = CopyValues(target, path);
+    if (!pins.ok()) return pins.status();
+    // A large entry that does not fit twice is on no disk for a moment, as if it had been evicted.
+    const uint64_t size = StatFile(path).value_or(FileInfo()).size;
+    if (*pins == 0 && size > 2 * space_.segment_size() && space_.Measure().ok() &&
+        space_.Excess(size) > 0) {
+      RemoveFile(path).IgnoreError();
+    }
+    const absl::Status status = target.Flush();
+    return status.ok() ? RemoveFile(path) : status;
+  }
+
+  // Gives how many are pinned. It never searches for the next record, as a client's bytes could be
+  // made to look like one.
+  absl::StatusOr<uint64_t> CopyValues(Segments& target, const fs::path& path) {
     BlobFile file(path, Segments::kAddressSize);
-    if (!file.is_open()) return FileError(errno, absl::StrCat("cannot read ", path.string()));
-    if (absl::Status status = CopyValues(target, file, lost); !status.ok()) return status;
-    // One large entry, which must not be on disk twice.
-    if (file.size() > room) Remove({path});
+    uint64_t pins = 0;
+    while (const auto record = file.NextRecord()) {
+      const Entry entry = Segments::AtAddress(record->key);
+      const auto row = target.FindRow(entry);
+      if (!row.ok() && !absl::IsNotFound(row.status())) return row.status();
+      pins += pins_.Has(entry.key) || (row.ok() && row->entry.pinned);
+      std::optional<uint64_t> size = record->value_size;
+      if (!size && row.ok()) size = row->entry.size + Segments::kValueHeaderSize;
+      const auto value = size ? file.NextValue(*size) : std::nullopt;
+      const auto bytes = value ? Segments::Unwrap(entry.key, *value) : std::nullopt;
+      absl::Status status = file.status();
+      if (bytes && !row.ok()) status = MakeRow(target, entry, bytes->size());
+      if (bytes && status.ok() && (!row.ok() || row->stamp != 0)) {
+        status = target.WriteUnlogged(entry, *bytes);
+      }
+      if (!status.ok()) return status;
+      lost_ += !bytes && !row.ok();
+      if (!value) break;
+    }
+    if (!file.status().ok()) return file.status();
+    return pins;
   }
-  absl::Status status = target.Flush();
-  if (status.ok()) Remove({path});
-  return status;
-}
 
-absl::Status MoveAll(const DataFolder& folder, uint64_t segment_size, uint64_t& lost) {
-  for (const fs::path& heap : Heaps(folder)) {
-    if (absl::Status status = ReplayLogs(folder, heap, segment_size, lost); !status.ok()) {
-      return status;
-    }
+  static absl::Status MakeRow(Segments& target, const Entry& entry, size_t size) {
+    const auto label = target.ReadLabel(entry);
+    if (!label.ok()) return label.status();
+    Row row{entry, kOldestStamp};
+    row.entry.size = size;
+    row.entry.label_size = label->size();
+    return target.WriteRows({&row, 1});
   }
-  const auto target = Segments::Open(folder.database(), segment_size);
-  if (!target.ok()) return target.status();
-  absl::Status status = (*target)->Check();
-  const std::vector<fs::path> heaps = Heaps(folder);
-  for (const fs::path& heap : std::views::reverse(heaps)) {
-    const std::vector<fs::path> tables = List(heap, ".sst");
-    if (status.ok()) status = (*target)->MoveTables(tables);
-  }
-  for (const fs::path& heap : heaps) {
-    for (const fs::path& path : List(heap, ".blob")) {
-      if (status.ok()) status = MoveValues(**target, path, 2 * segment_size, lost);
-    }
-  }
-  return status;
-}
+
+  const DataFolder& folder_;
+  Space& space_;
+  const PinFile& pins_;
+  uint64_t lost_ = 0;
+};
 
 }  // namespace
 
 absl::Status SetAside(const DataFolder& folder) {
-  std::error_code error;
-  fs::create_directory(folder.salvage(), error);
-  const fs::path heap = NextHeap(folder);
-  if (!error && fs::exists(folder.database(), error)) fs::rename(folder.database(), heap, error);
-  if (!error) Remove(List(heap, ""));
-  return Convert(error, heap);
+  const fs::path salvage = folder.salvage();
+  if (mkdir(salvage.c_str(), 0700) != 0 && errno != EEXIST) return FileError("make", salvage);
+  const auto heaps = ListHeaps(salvage);
+  const auto files = ListFolder(folder.database());
+  if (!heaps.ok() || !files.ok()) return heaps.ok() ? files.status() : heaps.status();
+  const fs::path heap = salvage / absl::StrCat(heaps->next());
+  absl::Status status = files->empty() ? absl::OkStatus() : Rename(folder.database(), heap);
+  // They hold no entry, and the rebuilding needs their room.
+  for (const FileInfo& file : *files) {
+    if (status.ok() && IsDatabaseFile(file) && !file.path.has_extension()) {
+      RemoveFile(heap / file.path.filename()).IgnoreError();
+    }
+  }
+  return status;
 }
 
-bool AwaitsSalvage(const DataFolder& folder) {
-  std::error_code ignored;
-  return fs::exists(folder.salvage(), ignored);
+absl::StatusOr<bool> FindSalvage(const DataFolder& folder) {
+  const auto heaps = ListHeaps(folder.salvage());
+  if (!heaps.ok()) return heaps.status();
+  if (heaps->HaveData() || heaps->has_others) return heaps->HaveData();
+  // Anyone might use this name. It is ours only if it holds a database's files and nothing else.
+  const auto earlier = StatFile(folder.root() / "salvage");
+  if (!earlier.ok()) return earlier.status();
+  if (!S_ISDIR(earlier->mode) || !heaps->files.empty()) return false;
+  const auto left = ListHeaps(earlier->path);
+  if (!left.ok() && !absl::IsPermissionDenied(left.status())) return left.status();
+  if (!left.ok() || left->has_others || !left->HaveData()) return false;
+  if (absl::Status status = Rename(earlier->path, folder.salvage()); !status.ok()) return status;
+  return true;
 }
 
-absl::StatusOr<uint64_t> Salvage(const DataFolder& folder, uint64_t segment_size) {
-  uint64_t lost = 0;
-  absl::Status status = MoveAll(folder, segment_size, lost);
+absl::StatusOr<uint64_t> Salvage(const DataFolder& folder, Space& space, const PinFile& pins) {
+  Salvager salvager(folder, space, pins);
+  absl::Status status = salvager.MoveAll();
   // What an earlier call began is damaged too.
   if (absl::IsDataLoss(status)) {
     status = SetAside(folder);
-    if (status.ok()) status = MoveAll(folder, segment_size, lost);
+    if (status.ok()) status = salvager.MoveAll();
   }
+  if (status.ok()) status = salvager.RemoveHeaps();
   if (!status.ok()) return status;
-  std::error_code error;
-  fs::remove_all(folder.salvage(), error);
-  if (error) return FileError(error.value(), "cannot remove " + folder.salvage().string());
-  return lost;
+  return salvager.lost();
 }
 
 }  // namespace ptxd::cache

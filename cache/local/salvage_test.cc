@@ -151,7 +151,7 @@ TEST_F(SalvageTest, KeepsAllWhenTheManifestIsCutOrCurrentIsGone) {
   Reset();
   fs::remove(folder_ / "rocksdb/CURRENT");
   ExpectAllAsItWas(*Open(folder_, kLimit));
-  EXPECT_FALSE(fs::exists(folder_ / "salvage"));
+  EXPECT_FALSE(fs::exists(folder_ / "ptxd-salvage"));
 }
 
 TEST_F(SalvageTest, KeepsTheValuesWhenAllElseIsGone) {
@@ -160,6 +160,50 @@ TEST_F(SalvageTest, KeepsTheValuesWhenAllElseIsGone) {
     if (file.extension() != ".blob" && file.extension() != ".log") fs::resize_file(file, 0);
   }
   EXPECT_EQ(CountLost(*Open(folder_, kLimit)), 0);
+}
+
+TEST_F(SalvageTest, PinsOutliveTheLossOfAnyFileButThatOfTheValue) {
+  Reset();
+  // Its value is in a blob file, and the pin is in the log alone.
+  constexpr int kPinnedLast = 3;
+  {
+    const auto store = Open(folder_, kLimit);
+    Pin(*store, kPinnedLast);
+    fs::remove_all(sound_);
+    fs::copy(folder_, sound_, fs::copy_options::recursive);
+  }
+  for (const fs::path& file : Files()) {
+    if (file.extension() == ".blob") continue;
+    Reset();
+    fs::remove(file);
+    EXPECT_THAT(*Open(folder_, kLimit)->Select([](const auto& it) { return it.pinned; }),
+                testing::UnorderedElementsAre(KeyOf(kPinned), KeyOf(kPinnedLast)))
+        << file;
+  }
+}
+
+TEST_F(SalvageTest, LeavesTheFilesOfOthers) {
+  Reset();
+  const std::vector<fs::path> theirs = {"salvage/beach.jpg", "salvage/2024/000001.log",
+                                        "salvage/0/notes", "ptxd-salvage/0/notes.log"};
+  for (const fs::path& file : theirs) {
+    fs::create_directories((folder_ / file).parent_path());
+    test::WriteFile(folder_ / file, "mine");
+  }
+  test::WriteFile(folder_ / "rocksdb/README", "mine");
+  fs::remove(folder_ / "rocksdb/CURRENT");
+  for (int run = 0; run < 2; ++run) ExpectAllAsItWas(*Open(folder_, kLimit));
+  for (const fs::path& file : theirs) EXPECT_EQ(test::ReadFile(folder_ / file), "mine");
+  EXPECT_EQ(test::ReadFile(folder_ / "ptxd-salvage/1/README"), "mine");
+}
+
+TEST_F(SalvageTest, FinishesWhatAnEarlierReleaseBegan) {
+  Reset();
+  fs::create_directory(folder_ / "salvage");
+  fs::rename(folder_ / "rocksdb", folder_ / "salvage/0");
+  fs::remove(folder_ / "ptxd-pins");
+  ExpectAllAsItWas(*Open(folder_, kLimit));
+  EXPECT_FALSE(fs::exists(folder_ / "salvage"));
 }
 
 TEST_F(SalvageTest, ReadsOnPastADamagedRecordOfABlobFile) {

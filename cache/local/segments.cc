@@ -1,23 +1,25 @@
 #include "cache/local/segments.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/match.h>
 #include <rocksdb/advanced_cache.h>
 #include <rocksdb/db.h>
 #include <rocksdb/sst_file_reader.h>
 #include <rocksdb/table.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cerrno>
 #include <cstdarg>
 #include <functional>
 #include <string>
-#include <system_error>
 #include <utility>
 #include <vector>
 
+#include "cache/files.h"
 #include "cache/local/blob_file.h"
+#include "cache/local/data_folder.h"
 #include "cache/local/manifest_mark.h"
 #include "proto/crc32c.h"
 #include "proto/wire.h"
@@ -35,22 +37,6 @@ constexpr const char* kValuesFamily = "values";
 constexpr const char* kLabelsFamily = "labels";
 // From this size, a value has only our checksum verified. RocksDB's own is many times slower.
 constexpr uint32_t kLeastToCheckAlone = 16 << 10;
-
-absl::Status Convert(const rocksdb::Status& status) {
-  if (status.ok()) return absl::OkStatus();
-  const std::string text = status.ToString();
-  // A changed byte can also look like a version or an option that RocksDB does not know.
-  if (status.IsCorruption() || status.IsPathNotFound() || status.IsNotFound() ||
-      status.IsNotSupported() || status.IsInvalidArgument()) {
-    return absl::DataLossError(text);
-  }
-  // RocksDB has a code for ENOSPC alone.
-  const auto means = [&](int number) {
-    return absl::StrContains(text, std::generic_category().message(number));
-  };
-  const bool full = status.IsNoSpace() || means(ENOSPC) || means(EDQUOT) || means(EFBIG);
-  return full ? absl::ResourceExhaustedError(text) : absl::InternalError(text);
-}
 
 absl::Status ConvertRead(const rocksdb::Status& status) {
   return status.IsNotFound() ? absl::NotFoundError("") : Convert(status);
@@ -141,23 +127,26 @@ rocksdb::ReadOptions InPassing(bool addresses_only = false) {
 
 using Iterator = std::unique_ptr<rocksdb::Iterator>;
 
-std::vector<fs::path> FilesIn(const fs::path& folder, std::string_view part_of_name) {
-  std::vector<fs::path> found;
-  std::error_code error;
-  for (fs::directory_iterator it(folder, error), end; it != end; it.increment(error)) {
-    if (absl::StrContains(it->path().filename().native(), part_of_name)) found.push_back(*it);
-  }
-  return found;
-}
-
 // Damage that RocksDB would take for an earlier state, deleting all that came later.
 absl::Status CheckBeforeOpening(const fs::path& folder) {
-  if (!ManifestMatchesMark(folder)) return absl::DataLossError("the MANIFEST has changed");
-  std::error_code error;
-  if (!fs::exists(folder / "CURRENT", error) && !error && !FilesIn(folder, ".blob").empty()) {
+  const auto files = ListFolder(folder);
+  if (!files.ok()) return files.status();
+  const auto current = StatFile(folder / "CURRENT");
+  if (!current.ok()) return current.status();
+  const auto is_blob = [](const FileInfo& file) {
+    return IsDatabaseFile(file) && file.path.extension() == ".blob";
+  };
+  if (current->mode == 0 && std::ranges::any_of(*files, is_blob)) {
     return absl::DataLossError("the file CURRENT is missing");
   }
-  return absl::OkStatus();
+  return CheckManifest(folder);
+}
+
+// The rest are for the daemon's connections and workers.
+int MostOpenFiles() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return static_cast<int>(std::min<rlim_t>(files.rlim_cur / 3, 512));
 }
 
 }  // namespace
@@ -184,6 +173,7 @@ absl::StatusOr<std::unique_ptr<Segments>> Segments::Open(const fs::path& folder,
   segments->logger_ = std::make_shared<Logger>();
 
   rocksdb::DBOptions options;
+  options.env = segments->watch_.env();
   options.create_if_missing = writes;
   options.create_missing_column_families = writes;
   // No record of the log depends on another.
@@ -194,7 +184,9 @@ absl::StatusOr<std::unique_ptr<Segments>> Segments::Open(const fs::path& folder,
   options.max_manifest_file_size = segment_size / 4;
   options.max_manifest_space_amp_pct = 100;
   options.max_total_wal_size = size_t{64} << 20;
-  options.max_open_files = 512;
+  options.max_open_files = MostOpenFiles();
+  // Each shard rounds its share of those up.
+  options.table_cache_numshardbits = 3;
   options.max_file_opening_threads = 1;
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
@@ -225,15 +217,20 @@ absl::StatusOr<std::unique_ptr<Segments>> Segments::Open(const fs::path& folder,
   const rocksdb::Status status =
       writes ? rocksdb::DB::Open(options, folder, families, &handles, &segments->db_)
              : rocksdb::DB::OpenForReadOnly(options, folder, families, &handles, &segments->db_);
-  if (!status.ok()) return Convert(status);
+  if (!status.ok()) return segments->watch_.Trust(Convert(status));
   segments->rows_.reset(handles[0]);
   segments->values_.reset(handles[1]);
   if (handles.size() > 2) segments->labels_.reset(handles[2]);
+  if (absl::Status failure = segments->read_failure(); !failure.ok()) return failure;
   if (!writes) return segments;
+  segments->watch_.EndRecovery();
 
   // Nothing reads them, and they would take a sixth of the smallest store.
-  std::error_code ignored;
-  for (const fs::path& file : FilesIn(folder, "OPTIONS-")) fs::remove(file, ignored);
+  for (const FileInfo& file : ListFolder(folder).value_or(std::vector<FileInfo>())) {
+    if (IsDatabaseFile(file) && file.path.filename().native().starts_with("OPTIONS-")) {
+      RemoveFile(file.path).IgnoreError();
+    }
+  }
   if (absl::Status marked = segments->Mark(); !marked.ok()) return marked;
   return segments;
 }
@@ -251,6 +248,16 @@ Entry Segments::AtAddress(std::string_view address) {
 std::optional<std::string_view> Segments::Unwrap(const Key& key, std::string_view value) {
   const std::string_view bytes = value.substr(std::min(kValueHeaderSize, value.size()));
   return value.starts_with(ValueHeader(key, bytes)) ? std::optional(bytes) : std::nullopt;
+}
+
+void Segments::PunchOut(const fs::path& folder, std::span<const Row> rows) {
+  absl::flat_hash_set<std::string> addresses;
+  for (const Row& row : rows) addresses.insert(Address(row.entry));
+  if (addresses.empty()) return;
+  for (const FileInfo& file : ListFolder(folder).value_or(std::vector<FileInfo>())) {
+    if (!IsDatabaseFile(file) || file.path.extension() != ".blob") continue;
+    BlobFile(file.path, kAddressSize).PunchOut([&](auto key) { return addresses.contains(key); });
+  }
 }
 
 absl::StatusOr<Blob> Segments::Read(const Entry& entry) const {
@@ -350,7 +357,7 @@ absl::Status Segments::Survey(absl::FunctionRef<void(const Row&, bool)> visit) c
     }
     if (order >= 0) values->Next();
   }
-  return Convert(rows->status().ok() ? values->status() : rows->status());
+  return watch_.Trust(Convert(rows->status().ok() ? values->status() : rows->status()));
 }
 
 absl::Status Segments::Check() const {
@@ -362,14 +369,14 @@ absl::Status Segments::Check() const {
   for (const rocksdb::BlobMetaData& blob : family.blob_files) {
     const fs::path path = fs::path(db_->GetName()) / fs::path(blob.blob_file_name).filename();
     BlobFile file(path, kAddressSize);
-    if (!file.is_open() && errno != ENOENT) {
-      return absl::InternalError(absl::ErrnoToStatus(errno, path.string()).message());
-    }
-    if (file.size() != blob.blob_file_size || !file.HasSoundEnds(values_->GetID())) {
+    const bool is_sound = file.size() == blob.blob_file_size && file.HasSoundEnds(values_->GetID());
+    if (!file.status().ok()) return file.status();
+    if (!is_sound) {
       return absl::DataLossError(path.string() + " is cut short or damaged");
     }
   }
-  return Convert(db_->VerifyChecksum(InPassing()));
+  const absl::Status verdict = Convert(db_->VerifyChecksum(InPassing()));
+  return verdict.ok() ? verdict : watch_.Trust(verdict);
 }
 
 uint64_t Segments::gaps_in_log() const { return logger_->gaps; }
@@ -400,6 +407,7 @@ absl::Status Segments::WriteUnlogged(const Entry& entry, std::string_view bytes)
 
 absl::Status Segments::MoveTables(std::span<const fs::path> files) {
   rocksdb::Options options;
+  options.env = watch_.env();
   options.info_log = logger_;
   // By their latest change, so that a row's last state is the one that is taken.
   std::vector<std::pair<uint64_t, fs::path>> tables;
@@ -412,6 +420,8 @@ absl::Status Segments::MoveTables(std::span<const fs::path> files) {
   }
   std::ranges::sort(tables, std::greater());
   for (const auto& [latest, file] : tables) {
+    // Or an older state would be taken for the one that could not be read.
+    if (absl::Status failure = read_failure(); !failure.ok()) return failure;
     rocksdb::SstFileReader table(options);
     if (!table.Open(file).ok()) continue;
     const bool has_labels = table.GetTableProperties()->column_family_name == kLabelsFamily;
@@ -428,10 +438,12 @@ absl::Status Segments::MoveTables(std::span<const fs::path> files) {
       if (it->status().ok()) break;
     }
   }
-  if (absl::Status status = Flush(); !status.ok()) return status;
-  std::error_code ignored;
-  for (const fs::path& file : files) fs::remove(file, ignored);
-  return absl::OkStatus();
+  absl::Status status = read_failure();
+  if (status.ok()) status = Flush();
+  for (const fs::path& file : files) {
+    if (status.ok()) status = RemoveFile(file);
+  }
+  return status;
 }
 
 absl::Status Segments::Flush() {

@@ -17,6 +17,7 @@
 #include <string_view>
 
 #include "cache/local/lru.h"
+#include "cache/local/read_watch.h"
 #include "cache/store.h"
 
 namespace rocksdb {
@@ -37,7 +38,8 @@ struct Row {
 
 // The const functions may be called from any thread at any time, and the rest from one thread at a
 // time. Damage to RocksDB's own structure is reported as DATA_LOSS, and a full disk as
-// RESOURCE_EXHAUSTED.
+// RESOURCE_EXHAUSTED. Unless it is from Open, Check or Survey, a DATA_LOSS proves nothing once
+// there is a read_failure().
 class Segments {
  public:
   enum class Access : uint8_t { kWrite, kRead };
@@ -56,7 +58,11 @@ class Segments {
   // The entry in RocksDB's value. Nothing if it fails its checksum.
   static std::optional<std::string_view> Unwrap(const Key& key, std::string_view value);
 
-  // Any failure but DATA_LOSS concerns this value alone.
+  // Frees the blocks of these entries' values, with no write and whether it is open or not. They
+  // then fail their checksums.
+  static void PunchOut(const std::filesystem::path& folder, std::span<const Row> rows);
+
+  // NOT_FOUND if the value is absent or fails its checksum.
   absl::StatusOr<Blob> Read(const Entry& entry) const;
   // As Read, but it neither looks among the values in memory nor adds to them.
   absl::StatusOr<Blob> ReadFromDisk(const Entry& entry) const;
@@ -72,13 +78,15 @@ class Segments {
   absl::Status Check() const;
   // The damaged stretches of the log that Open skipped.
   uint64_t gaps_in_log() const;
+  // The first since Open.
+  absl::Status read_failure() const { return watch_.failure(); }
 
   absl::Status WriteRows(std::span<const Row> rows);
   // Without `logged`, the value is written only once but is not safe until the next Flush.
   absl::Status Write(const Row& row, std::string_view bytes, std::string_view label, bool logged);
   absl::Status WriteUnlogged(const Entry& entry, std::string_view bytes);
-  // Takes the rows and labels that it lacks from another database's tables, as far as those can be
-  // read, and deletes the files.
+  // Takes the rows and labels that it lacks from another database's tables, as far as those are
+  // sound, and deletes the files.
   absl::Status MoveTables(std::span<const std::filesystem::path> files);
   // Moves what was written out of the log, and into one blob file.
   absl::Status Flush();
@@ -95,6 +103,7 @@ class Segments {
   absl::StatusOr<Blob> Fetch(const std::string& address, uint32_t size, bool fill_cache) const;
   absl::Status Mark();
 
+  ReadWatch watch_;
   std::shared_ptr<rocksdb::Cache> memory_;
   std::shared_ptr<Logger> logger_;
   std::unique_ptr<rocksdb::DB> db_;

@@ -3,6 +3,7 @@ load("//tools:copts.bzl", "THREAD_SAFETY")
 package(
     default_visibility = [
         "//server:__pkg__",
+        "//server/admin:__pkg__",
         "//server/store:__pkg__",
         "//tests:__subpackages__",
     ],
@@ -14,7 +15,11 @@ cc_library(
     srcs = ["journal.cc"],
     hdrs = ["journal.h"],
     copts = THREAD_SAFETY,
-    deps = [":object"],
+    deps = [
+        ":object",
+        "//cache:files",
+        "@conda//:absl",
+    ],
 )
 
 cc_library(
@@ -24,6 +29,8 @@ cc_library(
     copts = THREAD_SAFETY,
     deps = [
         "//cache:store",
+        "//proto:crc32c",
+        "//proto:wire",
         "@conda//:absl",
     ],
 )

@@ -1,46 +1,46 @@
 #include "cache/shared/journal.h"
 
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include "cache/files.h"
 #include "cache/shared/object.h"
 
 namespace ptxd::cache {
 namespace {
 
-constexpr std::string_view kFormat = "ptxd-outbox 1";
+constexpr std::string_view kFormat = "ptxd-outbox 1\n";
 
 }  // namespace
 
-std::vector<std::string> Journal::Read() const {
+absl::StatusOr<std::vector<std::string>> Journal::Read() {
+  if (absl::Status status = CheckMadeByUs(path_, kFormat); !status.ok()) return status;
+  const auto text = ReadFile(path_);
+  if (!text.ok() && !absl::IsNotFound(text.status())) return text.status();
+  was_read_ = true;
   std::vector<std::string> names;
-  std::ifstream file(path_);
-  for (std::string line; std::getline(file, line);) {
-    if (KeyOfObject(line)) names.push_back(line);
+  for (const std::string_view line : absl::StrSplit(text.value_or(""), '\n')) {
+    if (ObjectName::Parse(line)) names.emplace_back(line);
   }
   return names;
 }
 
 void Journal::Replace(std::span<const std::string_view> names) {
-  std::string text = std::string(kFormat) + '\n';
+  if (!was_read_) return;
+  std::string text(kFormat);
   for (const std::string_view name : names) {
     if (text.size() + name.size() < max_bytes_) text.append(name) += '\n';
   }
-  const std::string fresh = path_.string() + ".new";
-  std::error_code ignored;
-  if (std::ofstream(fresh) << text << std::flush) {
-    std::filesystem::rename(fresh, path_, ignored);
-    bytes_ = text.size();
-  }
-  std::filesystem::remove(fresh, ignored);
-  file_ = std::ofstream(path_, std::ios::app);
+  is_behind_ = !CheckMadeByUs(path_, kFormat).ok() || !ReplaceFile(path_, text).ok();
+  bytes_ = text.size();
   count_ = names.size();
 }
 
 void Journal::Append(std::string_view name) {
   ++count_;
-  if (bytes_ + name.size() >= max_bytes_) return;
+  if (is_behind_ || bytes_ + name.size() >= max_bytes_) return;
   bytes_ += name.size() + 1;
-  // The disk may have room again.
-  if (!file_) (file_ = std::ofstream(path_, std::ios::app)) << '\n';
-  file_ << name << '\n' << std::flush;
+  is_behind_ = !AppendToFile(path_, absl::StrCat(name, "\n")).ok();
 }
 
 }  // namespace ptxd::cache

@@ -1,9 +1,10 @@
 // The names of the objects that are yet to be written, in a file that outlives a kill.
 #pragma once
 
+#include <absl/status/statusor.h>
+
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,11 +20,14 @@ class Journal {
   Journal(std::filesystem::path path, uint64_t disk_bytes)
       : path_(std::move(path)), max_bytes_(disk_bytes / 2) {}
 
-  // What an earlier run left, less any line that is damaged.
-  std::vector<std::string> Read() const;
-  // Comes before the first Append.
+  // What an earlier run left, less any line that is damaged. Until this has succeeded, nothing is
+  // written. FAILED_PRECONDITION if the file is another's.
+  absl::StatusOr<std::vector<std::string>> Read();
+  bool was_read() const { return was_read_; }
   void Replace(std::span<const std::string_view> names);
   void Append(std::string_view name);
+  // Whether the last write failed, so that it takes a Replace to have all the names.
+  bool is_behind() const { return is_behind_; }
   // The calls of Append since the last Replace, and the names that it had.
   size_t count() const { return count_; }
 
@@ -31,7 +35,8 @@ class Journal {
   const std::filesystem::path path_;
   // Half, since replacing holds the old file and the new.
   const uint64_t max_bytes_;
-  std::ofstream file_;
+  bool was_read_ = false;
+  bool is_behind_ = true;
   uint64_t bytes_ = 0;
   size_t count_ = 0;
 };

@@ -9,6 +9,7 @@
 #include <aws/s3/model/DeleteObjectRequest.h>
 #include <aws/s3/model/GetObjectRequest.h>
 #include <aws/s3/model/HeadObjectRequest.h>
+#include <aws/s3/model/ListObjectsV2Request.h>
 #include <aws/s3/model/PutObjectRequest.h>
 
 #include <algorithm>
@@ -26,7 +27,9 @@ namespace s3 = Aws::S3::Model;
 constexpr int64_t kLargestObject = int64_t{3} << 30;
 // Less counts as no progress.
 constexpr int kLeastBytesPerSecond = 16 << 10;
-// Nobody waits for a write.
+// More than the text of any error.
+constexpr int64_t kLeastFlowingBytes = 4096;
+// No compile waits for a write.
 constexpr absl::Duration kLeastWriteTimeout = absl::Seconds(15);
 
 // libcurl's own default is a file of the machine that built it.
@@ -84,27 +87,57 @@ std::shared_ptr<Aws::Auth::AWSCredentialsProvider> FindCredentials(const S3Optio
 class S3Store final : public ObjectStore {
  public:
   explicit S3Store(const S3Options& options)
-      : bucket_(options.bucket),
+      : timeout_(options.timeout),
+        bucket_(options.bucket),
         prefix_(options.prefix.empty() ? "" : options.prefix + "/"),
         credentials_(FindCredentials(options)),
         reader_(credentials_, nullptr, Configure(options, options.timeout)),
         writer_(credentials_, nullptr,
                 Configure(options, std::max(options.timeout, kLeastWriteTimeout))) {}
 
-  absl::StatusOr<std::optional<Object>> Get(const std::string& name) override {
+  absl::Duration timeout() const override { return timeout_; }
+
+  absl::StatusOr<std::optional<Object>> Get(const std::string& name,
+                                            absl::FunctionRef<void()> on_flowing) override {
     auto request = Request<s3::GetObjectRequest>(name);
     int64_t received = 0;
-    request.SetDataReceivedEventHandler([&](auto*, auto*, int64_t count) { received += count; });
+    request.SetDataReceivedEventHandler([&](auto*, auto*, int64_t count) {
+      if (received < kLeastFlowingBytes && received + count >= kLeastFlowingBytes) on_flowing();
+      received += count;
+    });
     request.SetContinueRequestHandler([&](auto*) { return received <= kLargestObject; });
-    request.SetResponseStreamFactory([] { return Aws::New<std::stringstream>("ptxd"); });
-    const s3::GetObjectOutcome outcome = reader_.GetObject(request);
+    auto object = Download(reader_, request);
     if (received > kLargestObject) return absl::DataLossError("the object is too large");
-    if (!outcome.IsSuccess()) {
-      if (IsAbsent(outcome.GetError())) return std::nullopt;
-      return Convert(outcome.GetError());
+    return object;
+  }
+
+  absl::StatusOr<std::optional<std::string>> GetStart(const std::string& name,
+                                                      size_t size) override {
+    auto request = Request<s3::GetObjectRequest>(name);
+    request.SetRange(absl::StrCat("bytes=0-", size - 1));
+    auto object = Download(writer_, request);
+    if (!object.ok()) return object.status();
+    return *object ? std::optional(std::move((*object)->bytes)) : std::nullopt;
+  }
+
+  absl::StatusOr<Page> List(const std::string& start, const std::string& page) override {
+    s3::ListObjectsV2Request request;
+    request.SetBucket(bucket_);
+    request.SetPrefix(prefix_ + start);
+    if (!page.empty()) request.SetContinuationToken(page);
+    const auto outcome = writer_.ListObjectsV2(request);
+    if (!outcome.IsSuccess()) return Convert(outcome.GetError());
+    const s3::ListObjectsV2Result& result = outcome.GetResult();
+    Page listed{.next = result.GetIsTruncated() ? result.GetNextContinuationToken() : ""};
+    if (result.GetIsTruncated() && listed.next.empty()) {
+      return absl::UnimplementedError("the store does not say how its listing goes on");
     }
-    auto& body = dynamic_cast<std::stringstream&>(outcome.GetResult().GetBody());
-    return Object{std::move(body).str(), Time(outcome.GetResult().GetLastModified())};
+    for (const s3::Object& object : result.GetContents()) {
+      if (!object.GetKey().starts_with(request.GetPrefix())) continue;
+      listed.objects.push_back(
+          {object.GetKey().substr(prefix_.size()), Time(object.GetLastModified())});
+    }
+    return listed;
   }
 
   absl::StatusOr<std::optional<absl::Time>> WhenWritten(const std::string& name) override {
@@ -138,6 +171,23 @@ class S3Store final : public ObjectStore {
     return absl::FromUnixMillis(time.Millis());
   }
 
+  static absl::StatusOr<std::optional<Object>> Download(const Aws::S3::S3Client& client,
+                                                        s3::GetObjectRequest& request) {
+    request.SetResponseStreamFactory([] { return Aws::New<std::stringstream>("ptxd"); });
+    const s3::GetObjectOutcome outcome = client.GetObject(request);
+    if (!outcome.IsSuccess()) {
+      if (IsAbsent(outcome.GetError())) return std::nullopt;
+      // An empty object has no first byte.
+      if (outcome.GetError().GetResponseCode() ==
+          Aws::Http::HttpResponseCode::REQUESTED_RANGE_NOT_SATISFIABLE) {
+        return Object();
+      }
+      return Convert(outcome.GetError());
+    }
+    auto& body = dynamic_cast<std::stringstream&>(outcome.GetResult().GetBody());
+    return Object{std::move(body).str(), Time(outcome.GetResult().GetLastModified())};
+  }
+
   template <typename T>
   T Request(const std::string& name) const {
     T request;
@@ -147,6 +197,7 @@ class S3Store final : public ObjectStore {
   }
 
   const Sdk sdk_;
+  const absl::Duration timeout_;
   const std::string bucket_;
   const std::string prefix_;
   const std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials_;

@@ -20,7 +20,7 @@ struct S3Options {
   std::string region;
   // Empty for the system's.
   std::string ca_file;
-  // How long a read may go without progress.
+  // How long a read may go without progress, and a miss wait for a slow store.
   absl::Duration timeout;
   // Whether credentials may come from more than the environment, instance metadata included.
   bool credential_chain = false;

@@ -15,7 +15,7 @@ constexpr int kThreads = 4;
 // So that an entry is written even if the local store could not keep it, or soon evicts it.
 constexpr uint64_t kMaxHeldBytes = 32 << 20;
 constexpr absl::Duration kPauseAfterError = absl::Seconds(1);
-constexpr absl::Duration kCheckInterval = absl::Hours(24);
+constexpr std::chrono::hours kCheckInterval(24);
 constexpr size_t kMaxChecked = 900'000;
 // The journal is rewritten when it has twice the names that it needs, and this many more.
 constexpr size_t kJournalSlack = 16;
@@ -26,12 +26,9 @@ uint64_t SharedWriter::DiskShare(uint64_t max_cache_size) {
   return std::min<uint64_t>(max_cache_size / 64, 64 << 20);
 }
 
-SharedWriter::SharedWriter(ObjectStore& objects, Store& local,
-                           const std::filesystem::path& data_dir, uint64_t disk_bytes)
-    : objects_(objects), local_(local), journal_(data_dir / "outbox", disk_bytes) {
-  for (const std::string& name : journal_.Read()) Add(name);
-  const std::vector<std::string_view> names(queue_.begin(), queue_.end());
-  journal_.Replace(names);
+SharedWriter::SharedWriter(ObjectStore& objects, LocalStore& local, uint64_t disk_bytes)
+    : objects_(objects), local_(local), journal_(local.folder() / "outbox", disk_bytes) {
+  TendJournal();
   for (int i = 0; i < kThreads; ++i) threads_.emplace_back([this] { Serve(); });
 }
 
@@ -44,7 +41,7 @@ SharedWriter::~SharedWriter() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void SharedWriter::Write(const std::string& name, const Blob& bytes) {
+void SharedWriter::Write(const std::string& name, const std::string& label, const Blob& bytes) {
   const absl::MutexLock journal_lock(journal_mutex_);
   {
     const absl::MutexLock lock(mutex_);
@@ -53,15 +50,16 @@ void SharedWriter::Write(const std::string& name, const Blob& bytes) {
     item->replaces = true;
     if (!item->bytes && held_bytes_ + bytes.view().size() <= kMaxHeldBytes) {
       item->bytes = bytes;
+      item->label = label;
       held_bytes_ += bytes.view().size();
     }
   }
-  IsDue(*KeyOfObject(name));
+  IsDue(ObjectName::Parse(name)->key);
   journal_.Append(name);
 }
 
 bool SharedWriter::IsDue(const Key& key) {
-  const absl::Time now = absl::Now();
+  const Clock::time_point now = Clock::now();
   const absl::MutexLock lock(checked_mutex_);
   if (checked_.size() == kMaxChecked || now - checked_since_ > kCheckInterval) {
     checked_.clear();
@@ -77,21 +75,31 @@ void SharedWriter::Renew(const std::string& name) {
     if (items_.size() < kMaxBacklog / 2 && Add(name) != nullptr) return;
   }
   const absl::MutexLock lock(checked_mutex_);
-  checked_.erase(absl::HashOf(*KeyOfObject(name)));
+  checked_.erase(absl::HashOf(ObjectName::Parse(name)->key));
 }
 
 absl::Status SharedWriter::Forget(const std::string& name) {
   {
-    const auto is_free = [&] { return !items_.contains(name) || !items_.at(name).in_hand; };
+    const auto is_free = [&]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+      return !items_.contains(name) || !items_.at(name).in_hand;
+    };
     const absl::MutexLock lock(mutex_, absl::Condition(&is_free));
     Remove(name);
   }
   return objects_.Delete(name);
 }
 
+std::vector<std::pair<std::string, std::string>> SharedWriter::Backlog() const {
+  std::vector<std::pair<std::string, std::string>> backlog;
+  const absl::MutexLock lock(mutex_);
+  backlog.reserve(items_.size());
+  for (const auto& [name, item] : items_) backlog.emplace_back(name, item.label);
+  return backlog;
+}
+
 void SharedWriter::Flush(absl::Duration time) {
   const absl::MutexLock lock(mutex_);
-  const auto is_over = [this, errors = stats_.errors] {
+  const auto is_over = [this, errors = stats_.errors]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
     return items_.empty() || stats_.errors > errors;
   };
   mutex_.AwaitWithTimeout(absl::Condition(&is_over), time);
@@ -115,9 +123,11 @@ SharedWriter::Item* SharedWriter::Add(const std::string& name) {
 }
 
 void SharedWriter::Serve() {
-  const auto has_work = [this] { return stopping_ || !queue_.empty(); };
+  const auto has_work = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return stopping_ || !queue_.empty();
+  };
   while (true) {
-    RewriteJournal();
+    TendJournal();
     const absl::MutexLock lock(mutex_, absl::Condition(&has_work));
     if (stopping_) return;
     const std::string name = std::move(queue_.front());
@@ -154,9 +164,12 @@ absl::StatusOr<bool> SharedWriter::Copy(const std::string& name, const Item& ite
     if (!written.ok()) return written.status();
     if (*written && absl::Now() - **written < kRenewalAge) return false;
   }
-  const std::optional<Blob> bytes = item.bytes ? item.bytes : local_.Get(*KeyOfObject(name));
-  if (!bytes) return absl::NotFoundError("evicted");
-  absl::Status status = objects_.Put(name, WrapObject(name, bytes->view()));
+  const Key key = ObjectName::Parse(name)->key;
+  const auto bytes = item.bytes ? *item.bytes : local_.Peek(key);
+  if (!bytes.ok()) return bytes.status();
+  const auto entry = item.bytes ? Description{.label = item.label} : local_.Describe(key);
+  if (!entry.ok()) return entry.status();
+  absl::Status status = objects_.Put(name, WrapObject(name, entry->label, bytes->view()));
   if (!status.ok()) return status;
   return true;
 }
@@ -166,15 +179,24 @@ void SharedWriter::Remove(const std::string& name) {
   if (node && node.mapped().bytes) held_bytes_ -= node.mapped().bytes->view().size();
 }
 
-void SharedWriter::RewriteJournal() {
+void SharedWriter::TendJournal() {
   const absl::MutexLock journal_lock(journal_mutex_);
-  std::vector<std::string> names;
-  {
-    const absl::MutexLock lock(mutex_);
-    if (journal_.count() <= 2 * items_.size() + kJournalSlack) return;
-    for (const auto& [name, item] : items_) names.push_back(name);
+  if (Clock::now() < next_journal_try_) return;
+  const auto earlier = journal_.was_read() ? std::vector<std::string>() : journal_.Read();
+  if (earlier.ok()) {
+    std::vector<std::string> names;
+    {
+      const absl::MutexLock lock(mutex_);
+      for (const std::string& name : *earlier) Add(name);
+      if (!journal_.is_behind() && journal_.count() <= 2 * items_.size() + kJournalSlack) return;
+      for (const auto& [name, item] : items_) names.push_back(name);
+    }
+    journal_.Replace(std::vector<std::string_view>(names.begin(), names.end()));
+  } else {
+    LOG_EVERY_N_SEC(WARNING, 600) << "what waits for the shared tier would not outlive a restart: "
+                                  << earlier.status().message();
   }
-  journal_.Replace(std::vector<std::string_view>(names.begin(), names.end()));
+  if (journal_.is_behind()) next_journal_try_ = Clock::now() + std::chrono::seconds(1);
 }
 
 }  // namespace ptxd::cache
