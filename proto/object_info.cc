@@ -31,6 +31,8 @@ wire::Writer Encode(const KernelInfo& kernel) {
   out.Put(static_cast<uint8_t>(kernel.uses_dynamic_shared));
   out.Put(kernel.max_threads);
   for (const uint32_t extent : kernel.required_block) out.Put(extent);
+  out.Put(kernel.shared_bytes);
+  out.Put(kernel.constant_bytes);
   return out;
 }
 
@@ -52,6 +54,10 @@ KernelInfo DecodeKernel(wire::Reader& in) {
   kernel.uses_dynamic_shared = in.Get<uint8_t>() != 0;
   kernel.max_threads = in.Get<uint32_t>();
   for (uint32_t& extent : kernel.required_block) extent = in.Get<uint32_t>();
+  // Stored objects may end here.
+  if (in.at_end()) return kernel;
+  kernel.shared_bytes = in.Get<uint32_t>();
+  kernel.constant_bytes = in.Get<uint32_t>();
   return kernel;
 }
 

@@ -17,6 +17,14 @@ namespace ptxd {
 inline constexpr std::string_view kInfoSection = ".ptxd.info";
 inline constexpr uint32_t kMaxSharedBytes = 65536;
 
+// The form of a kernel that keeps shared memory past that size in global memory. ptxd.h describes
+// its last parameter.
+inline constexpr std::string_view kOverflowSuffix = ".overflow";
+inline constexpr uint32_t kOverflowParameterBytes = 24;
+
+// A variable of the objects that can fail an assertion. ptxd.h describes it.
+inline constexpr std::string_view kAssertFlagSymbol = "__ptxd_assert_flag";
+
 // How warps of 32 threads map to the target's waves.
 enum class WarpLayout : uint8_t {
   kWave32,
@@ -43,6 +51,9 @@ struct KernelInfo {
   uint32_t max_threads = 1024;
   // From `.reqntid`. Zeros if any shape will do.
   std::array<uint32_t, 3> required_block{};
+  // The static shared and the constant memory that the PTX declares, without what ptxd adds.
+  uint32_t shared_bytes = 0;
+  uint32_t constant_bytes = 0;
 
   bool operator==(const KernelInfo&) const = default;
 };

@@ -1,10 +1,8 @@
 #include "server/daemon.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/time/clock.h>
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpc/support/time.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/health_check_service_interface.h>
 #include <malloc.h>
 #include <sys/stat.h>
 
@@ -16,9 +14,13 @@
 #include <tuple>
 
 #include "cache/local/rocks_store.h"
-#include "server/admin/admin.h"
+#include "server/admin/service.h"
+#include "server/base/clock.h"
+#include "server/base/resources.h"
 #include "server/engine/engine.h"
+#include "server/rpc/listener.h"
 #include "server/rpc/service.h"
+#include "server/rpc/standard_services.h"
 #include "server/status/http.h"
 #include "server/store/scratch.h"
 
@@ -56,10 +58,10 @@ absl::StatusOr<std::unique_ptr<cache::LocalStore>> OpenStore(const Options& opti
       options.s3.bucket.empty() ? 0 : cache::SharedWriter::DiskShare(size);
   const uint64_t store_size =
       std::max(cache::kSmallestStore, size - UsageLog::DiskShare(size) - journal_size);
-  const absl::Time deadline = absl::Now() + kHandOverTime;
+  const absl::Duration deadline = Uptime() + kHandOverTime;
   while (true) {
     auto store = cache::OpenRocksStore(options.data_dir, store_size);
-    if (!absl::IsUnavailable(store.status()) || !options.is_on_demand() || absl::Now() > deadline ||
+    if (!absl::IsUnavailable(store.status()) || !options.is_on_demand() || Uptime() > deadline ||
         !options.listen.CheckFree().ok() || WaitForStopSignal(kTick)) {
       return store;
     }
@@ -82,15 +84,18 @@ std::function<bool()> SupersessionCheck(const Options& options) {
   };
 }
 
+// The stall limit for a whole connection.
+absl::Duration Patience(const Options& options) {
+  return std::clamp(options.calls.stall_timeout, absl::Seconds(1), absl::Hours(2));
+}
+
 void Configure(grpc::ServerBuilder& builder, const Options& options) {
-  // By default gRPC shares a port that is in use.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Clients ping during a call, to tell a long compile from a daemon that hangs.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 1000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   // Cancelling a call does not free what is on its way to a client that has frozen or vanished.
-  const auto patience = static_cast<int>(absl::ToInt64Milliseconds(
-      std::clamp(options.calls.stall_timeout, absl::Seconds(1), absl::Hours(2))));
+  const auto patience = static_cast<int>(absl::ToInt64Milliseconds(Patience(options)));
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, patience);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, patience);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, patience);
   builder.AddChannelArgument("grpc.http2.ping_timeout_ms", patience);
@@ -103,20 +108,20 @@ struct Keeper {
   // False on a signal.
   bool Tick(absl::Duration time = kTick) {
     desk.CancelStalled();
-    if (absl::Now() >= next_reload) {
+    if (Uptime() >= next_reload) {
       for (WatchedFiles* it : files) it->Poll();
-      next_reload = absl::Now() + kReloadInterval;
+      next_reload = Uptime() + kReloadInterval;
     }
     return !WaitForStopSignal(time);
   }
 
   // Returns on a signal, or when the daemon is superseded or has been idle for long enough.
   void WaitForEnd(const WorkerPool& pool, Engine& engine) {
-    absl::Time last_busy = absl::Now();
-    absl::Time next_trim = last_busy + kTrimDelay;
+    absl::Duration last_busy = Uptime();
+    absl::Duration next_trim = last_busy + kTrimDelay;
     uint64_t seen = 0;
     while (Tick() && !desk.is_draining()) {
-      const absl::Time now = absl::Now();
+      const absl::Duration now = Uptime();
       const uint64_t started = desk.started();
       if (std::exchange(seen, started) != started || desk.active() > 0 || !pool.IsIdle()) {
         last_busy = now;
@@ -133,24 +138,29 @@ struct Keeper {
 
   // Lets a proxy notice, then refuses new calls and waits for the others. A second signal cuts that
   // short. gRPC's own Shutdown would also wait for health watches, which never end.
-  void Drain(grpc::Server& server) {
+  void Drain(HealthService& health) {
     Log(LogLevel::kInfo, "draining");
-    server.GetHealthCheckService()->Shutdown();
+    health.StopServing();
     bool patient = true;
-    for (const absl::Time end = absl::Now() + options.drain_delay; patient && absl::Now() < end;) {
+    for (const absl::Duration end = Uptime() + options.drain_delay; patient && Uptime() < end;) {
       patient = Tick();
     }
     desk.StartDraining();
-    const absl::Time deadline = absl::Now() + options.drain_timeout;
-    while (patient && desk.active() > 0 && absl::Now() < deadline) patient = Tick(kTick / 10);
-    server.Shutdown(absl::ToChronoTime(absl::Now() + kCloseTime));
+    const absl::Duration deadline = Uptime() + options.drain_timeout;
+    while (patient && desk.active() > 0 && Uptime() < deadline) patient = Tick(kTick / 10);
   }
 
   const Options& options;
   FrontDesk& desk;
   std::vector<WatchedFiles*> files;
-  absl::Time next_reload;
+  absl::Duration next_reload;
 };
+
+void ShutDown(grpc::Server& server) {
+  const gpr_timespec time =
+      gpr_time_from_millis(absl::ToInt64Milliseconds(kCloseTime), GPR_TIMESPAN);
+  server.Shutdown(gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), time));
+}
 
 void Announce(const Options& options, int port, const Http& http, const std::string& fingerprint) {
   const std::string address = options.listen.ToString(port);
@@ -179,52 +189,55 @@ absl::Status RunDaemon(Options options) {
   Tls tls(options.tls);
   Auth auth(options.auth);
   Http http(/*page_is_public=*/options.insecure);
+  const DescriptorShares descriptors = ShareDescriptors(options.workers);
   absl::Status status = tls.files().Load();
   status.Update(auth.files().Load());
   // Before the store, which may take long to open.
-  if (status.ok() && options.http) status = http.Listen(*options.http);
+  if (status.ok() && options.http)
+    status = http.Listen(*options.http, descriptors.http_connections);
   if (!status.ok()) return status;
 
   const auto store = OpenStore(options);
   if (!store.ok()) return store.status();
-  const auto scratch = Scratch::Create(options.data_dir);
+  const auto scratch = Scratch::Create((*store)->folder());
   if (!scratch.ok()) return scratch.status();
   options.worker.scratch = (*scratch)->path();
+  options.worker.scratch_owner = (*scratch)->owner();
   Monitor monitor;
   const auto pool = WorkerPool::Start(
       {options.worker, options.workers, options.worker_idle, options.max_queue}, monitor);
   if (!pool.ok()) return pool.status();
   const std::string& fingerprint = (*pool)->fingerprint();
   Entries entries(**store, fingerprint, monitor);
-  if (*objects) {
-    entries.Share(**objects, options.data_dir,
-                  cache::SharedWriter::DiskShare(options.max_cache_size));
-  }
-  UsageLog usage(options.data_dir, UsageLog::DiskShare(options.max_cache_size), fingerprint);
+  if (*objects) entries.Share(**objects, cache::SharedWriter::DiskShare(options.max_cache_size));
+  UsageLog usage((*store)->folder(), UsageLog::DiskShare(options.max_cache_size), fingerprint);
   FrontDesk desk(auth, monitor, options.calls, SupersessionCheck(options));
   Engine engine(entries, **pool, usage, monitor);
   Service service(engine, desk);
-  AdminService admin(
-      **store, usage,
-      [&](auto& context, std::string_view method, bool stores_binaries, auto body) {
-        return desk.Serve(context, method, stores_binaries ? Right::kRestore : Right::kManage,
-                          body);
-      },
-      [&](const cache::Key& key, const v1::Label& label) { return entries.Forget(key, label); });
+  Admin admin(entries, usage);
+  AdminService admin_service(admin, std::bind_front(&FrontDesk::Serve, &desk));
+  HealthService health(desk);
 
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  RegisterReflection();
   grpc::ServerBuilder builder;
-  int port = 0;
-  builder.AddListeningPort(options.listen.ForGrpc(), tls.Credentials(options.auth.tokens.empty()),
-                           &port);
+  std::unique_ptr<grpc::experimental::PassiveListener> sink;
+  builder.experimental().AddPassiveListener(tls.Credentials(options.auth.tokens.empty()), sink);
   Configure(builder, options);
+  LimitReflectionStalls(builder, desk);
   builder.RegisterService(&service);
-  builder.RegisterService(&admin);
+  builder.RegisterService(&admin_service);
+  builder.RegisterService(&health);
   if (status = options.listen.CheckFree(); !status.ok()) return status;
+  if (!options.beyond_loopback.empty() && !options.listen.IsLocal()) {
+    return absl::FailedPreconditionError(options.beyond_loopback);
+  }
   const std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
-  if (!server) return absl::UnavailableError("cannot listen on " + options.listen.ForGrpc());
-  server->GetHealthCheckService()->SetServingStatus(v1::Translator::service_full_name(), true);
+  if (!server) return absl::InternalError("cannot start gRPC");
+  auto listener = Listener::Start(options.listen, *sink,
+                                  {.first_descriptor = descriptors.first_connection,
+                                   .asks_for_users = options.auth.owner.has_value(),
+                                   .patience = Patience(options)});
+  if (!listener.ok()) return listener.status();
 
   std::atomic<bool> is_ready = true;
   http.Show([&] {
@@ -235,12 +248,14 @@ absl::Status RunDaemon(Options options) {
     return snapshot;
   });
   const absl::Cleanup hider = [&] { http.Show(nullptr); };
-  Announce(options, port, http, fingerprint);
+  Announce(options, (*listener)->port(), http, fingerprint);
 
   Keeper keeper{options, desk, {&tls.files(), &auth.files()}};
   keeper.WaitForEnd(**pool, engine);
   is_ready = false;
-  keeper.Drain(*server);
+  keeper.Drain(health);
+  listener->reset();
+  ShutDown(*server);
   return absl::OkStatus();
 }
 

@@ -4,15 +4,45 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/strip.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <sstream>
 
 #include "server/base/text_files.h"
 
 namespace ptxd::server {
+namespace {
+
+bool IsSecuritySetting(std::string_view name) {
+  // Without its endpoint, a bucket's sources would go to AWS.
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"allow-restore", "certificate-roles", "config", "insecure", "s3-ca", "s3-endpoint",
+       "tls-cert", "tls-client-ca", "tls-key", "tokens", "worker-sandbox"});
+  return std::ranges::count(kNames, name) > 0;
+}
+
+}  // namespace
+
+absl::Status GivenButEmpty(std::string_view setting) {
+  return absl::InvalidArgumentError(
+      absl::StrCat(setting, " is given but empty. Give it a value, or leave it out"));
+}
+
+absl::Status CheckArguments(const std::vector<std::string_view>& arguments) {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    std::string_view name = arguments[i];
+    const bool is_empty =
+        absl::ConsumeSuffix(&name, "=") || (i + 1 < arguments.size() && arguments[i + 1].empty());
+    if (is_empty && name.starts_with("--") && IsSecuritySetting(name.substr(2))) {
+      return GivenButEmpty(name);
+    }
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<std::vector<Setting>> ReadConfigFile(const std::string& path,
                                                     std::span<const std::string> names) try {
@@ -35,6 +65,8 @@ absl::StatusOr<std::vector<Setting>> ReadConfigFile(const std::string& path,
       return absl::InvalidArgumentError(absl::StrCat(path, ": ", name, " takes one value"));
     }
     const std::string value = absl::StrJoin(item.inputs, "");
+    if (value.empty() && IsSecuritySetting(name))
+      return GivenButEmpty(absl::StrCat(path, ": ", name));
     if (!value.empty()) settings.push_back({path, absl::StrCat("--", name, "=", value)});
   }
   return settings;
@@ -42,15 +74,15 @@ absl::StatusOr<std::vector<Setting>> ReadConfigFile(const std::string& path,
   return absl::InvalidArgumentError(absl::StrCat(path, ": ", error.what()));
 }
 
-std::vector<Setting> ReadEnvironment(std::span<const std::string> names) {
+absl::StatusOr<std::vector<Setting>> ReadEnvironment(std::span<const std::string> names) {
   std::vector<Setting> settings;
   for (const std::string& name : names) {
     const std::string variable =
         "PTXD_" + absl::AsciiStrToUpper(absl::StrReplaceAll(name, {{"-", "_"}}));
     const char* value = std::getenv(variable.c_str());
-    if (value != nullptr && *value != '\0') {
-      settings.push_back({variable, absl::StrCat("--", name, "=", value)});
-    }
+    if (value == nullptr) continue;
+    if (*value == '\0' && IsSecuritySetting(name)) return GivenButEmpty(variable);
+    if (*value != '\0') settings.push_back({variable, absl::StrCat("--", name, "=", value)});
   }
   return settings;
 }

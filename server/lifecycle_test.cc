@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <string>
 
+#include "proto/health.pb.h"
 #include "server/testing/fixture.h"
 
 namespace ptxd::test {
@@ -126,11 +127,24 @@ TEST_F(LifecycleTest, SigtermDrains) {
   Start();
   auto pending = TranslateLater("kernel a" + Gate());
   AwaitGate();
+  using Health = grpc::health::v1::HealthCheckResponse;
+  using grpc::internal::RpcMethod;
+  grpc::ClientContext context;
+  const std::unique_ptr<grpc::ClientReader<Health>> watch(
+      grpc::internal::ClientReaderFactory<Health>::Create(
+          rpc_->channel().get(),
+          RpcMethod("/grpc.health.v1.Health/Watch", RpcMethod::SERVER_STREAMING), &context,
+          grpc::health::v1::HealthCheckRequest()));
+  Health health;
+  EXPECT_TRUE(watch->Read(&health));
+  EXPECT_EQ(health.status(), Health::SERVING);
   daemon_->process().Signal(SIGTERM);
   EXPECT_TRUE(Eventually([&] {
     return rpc_->GetManifest(std::string(32, 'x')).status.error_code() == grpc::UNAVAILABLE;
   }));
   EXPECT_FALSE(IsServing(""));
+  EXPECT_TRUE(watch->Read(&health));
+  EXPECT_EQ(health.status(), Health::NOT_SERVING);
   Open();
   EXPECT_EQ(pending.get()->data(), "link:<a gfx90a 0>");
   EXPECT_EQ(daemon_->process().Wait().status, 0);

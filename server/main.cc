@@ -19,6 +19,8 @@ void PrepareProcess() {
   // A closed output or a file past its size limit is a failed write, and no reason to end.
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);
+  // Sent when a terminal closes, and to ask for a reload, which happens unasked.
+  signal(SIGHUP, SIG_IGN);
   // If our parent ignored it, workers could not be waited for.
   signal(SIGCHLD, SIG_DFL);
   rlimit files{};

@@ -1,20 +1,18 @@
 #include "server/options.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/charconv.h>
 #include <absl/strings/match.h>
 #include <absl/strings/strip.h>
-#include <sched.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cmath>
 #include <cstdlib>
 #include <iostream>
 #include <string>
 #include <vector>
 
 #include "cache/local/rocks_store.h"
+#include "proto/size.h"
+#include "server/base/resources.h"
 #include "server/layers.h"
 
 namespace ptxd::server {
@@ -23,27 +21,13 @@ namespace {
 constexpr int kWrongUsage = 2;
 constexpr const char* kDefaultAddress = "127.0.0.1:7890";
 
-int UsableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 // Rewrites "1.5GiB" as bytes. CLI11's own takes no fractions.
 std::string ToBytes(std::string& text) {
-  double number = 0;
-  const char* end = absl::from_chars(text.data(), text.data() + text.size(), number).ptr;
-  const std::string unit = absl::AsciiStrToLower(absl::StripAsciiWhitespace(end));
-  double scale = unit.empty() || unit == "b" ? 1 : 0;
-  for (int power = 1; const std::string prefix : {"k", "m", "g", "t"}) {
-    if (unit == prefix || unit == prefix + "b") scale = std::pow(1000, power);
-    if (unit == prefix + "i" || unit == prefix + "ib") scale = std::pow(1024, power);
-    ++power;
-  }
-  const double bytes = number * scale;
-  if (!(bytes >= cache::kSmallestStore && bytes < 0x1p62)) {
+  const std::optional<uint64_t> bytes = ParseSize(text);
+  if (!bytes || *bytes < cache::kSmallestStore) {
     return "expected a size of at least 256KiB, such as 500MB or 10GiB";
   }
-  text = std::to_string(static_cast<uint64_t>(bytes));
+  text = std::to_string(*bytes);
   return "";
 }
 
@@ -149,12 +133,13 @@ void AddSecurityFlags(CLI::App& app, Options& options) {
   AddFile(app, "--tls-key", options.tls.key, "Its private key");
   AddFile(app, "--tls-client-ca", options.tls.client_ca,
           "The authorities of clients' certificates");
-  AddFile(app, "--certificate-roles", options.auth.certificate_roles, "Lines of ROLE NAME");
-  AddFile(app, "--tokens", options.auth.tokens, "Lines of ROLE NAME TOKEN");
+  AddFile(app, "--certificate-roles", options.auth.certificate_roles,
+          "Lines of ROLE[@TENANT] NAME");
+  AddFile(app, "--tokens", options.auth.tokens, "Lines of ROLE[@TENANT] NAME TOKEN");
   app.add_flag("--insecure", options.insecure,
-               "Let anyone who can connect compile, beyond loopback too");
+               "Beyond loopback, let anyone compile, or take tokens without TLS");
   app.add_flag("--allow-restore", options.allow_restore,
-               "With no authentication, let any client restore a backup");
+               "With no authentication, let root and this user restore a backup");
 }
 
 void AddSharedTierFlags(CLI::App& app, cache::S3Options& s3) {
@@ -163,7 +148,7 @@ void AddSharedTierFlags(CLI::App& app, cache::S3Options& s3) {
   app.add_option("--s3-endpoint", s3.endpoint, "For a store other than AWS's")->type_name("URL");
   app.add_option("--s3-region", s3.region, "The bucket's region")->capture_default_str();
   AddFile(app, "--s3-ca", s3.ca_file, "The authorities of the store's certificate");
-  AddSeconds(app, "--s3-timeout", s3.timeout, "How long a read may make no progress", 1);
+  AddSeconds(app, "--s3-timeout", s3.timeout, "How long a miss waits for a slow bucket", 1);
   AddChoice(
       app, "--s3-credentials", {"environment", "aws"},
       [&s3](int index) { s3.credential_chain = index == 1; },
@@ -171,7 +156,29 @@ void AddSharedTierFlags(CLI::App& app, cache::S3Options& s3) {
       ->default_str("environment");
 }
 
-// Gives what is wrong, if anything.
+// These two give what is wrong, if anything.
+
+std::string SettleAccess(Options& options) {
+  options.worker.guards_secrets =
+      !options.auth.tokens.empty() || !options.tls.key.empty() || !options.s3.bucket.empty();
+  if (options.auth.tokens.empty() && options.tls.client_ca.empty()) {
+    // With --insecure a proxy may stand in front, whose user id would make everyone an admin.
+    options.auth.owner = options.insecure ? Right::kCompile : Right::kManage;
+    if (options.allow_restore) options.auth.owner = Right::kRestore;
+    options.beyond_loopback =
+        "listening beyond loopback needs --tokens or --tls-client-ca. To let anyone who can "
+        "connect compile, add --insecure or set PTXD_INSECURE=1";
+  } else if (options.tls.certificate.empty()) {
+    options.beyond_loopback =
+        "--tokens beyond loopback needs --tls-cert. To take tokens in the clear, add --insecure or "
+        "set PTXD_INSECURE=1";
+  }
+  if (options.insecure) options.beyond_loopback.clear();
+  // An address that cannot be had is reported as that, later.
+  return options.listen.IsLocal() || !options.listen.CheckFree().ok() ? ""
+                                                                      : options.beyond_loopback;
+}
+
 std::string Settle(Options& options) {
   if (options.data_dir.empty()) return "--data-dir is required";
   if (options.http && options.http->is_unix()) return "--http takes HOST:PORT";
@@ -193,26 +200,25 @@ std::string Settle(Options& options) {
     return "--s3-endpoint takes http://HOST:PORT or https://HOST:PORT, with no credentials";
   }
 
-  if (!options.auth.tokens.empty() || !options.tls.client_ca.empty()) return "";
-  // An address that cannot be had is reported as that, later.
-  if (!options.insecure && !options.listen.IsLocal() && options.listen.CheckFree().ok()) {
-    return "listening beyond loopback needs --tokens or --tls-client-ca. To let anyone who can "
-           "connect compile, add --insecure or set PTXD_INSECURE=1";
-  }
-  options.auth.everyone = options.insecure ? Right::kCompile : Right::kManage;
-  if (options.allow_restore) options.auth.everyone = Right::kRestore;
-  return "";
+  return SettleAccess(options);
 }
 
 // Applies the file's settings and then the environment's. Gives what is wrong, if anything.
 std::string ApplyLayers(CLI::App& app, const std::vector<std::string>& names, std::string config,
                         bool reads_environment) {
-  if (const char* named = std::getenv("PTXD_CONFIG"); named && reads_environment && config.empty())
+  if (const char* named = std::getenv("PTXD_CONFIG");
+      named && reads_environment && config.empty()) {
     config = named;
+    if (config.empty()) return std::string(GivenButEmpty("PTXD_CONFIG").message());
+  }
   absl::StatusOr<std::vector<Setting>> settings = std::vector<Setting>();
   if (!config.empty()) settings = ReadConfigFile(config, names);
   if (!settings.ok()) return std::string(settings.status().message());
-  if (reads_environment) std::ranges::copy(ReadEnvironment(names), std::back_inserter(*settings));
+  if (reads_environment) {
+    const absl::StatusOr<std::vector<Setting>> variables = ReadEnvironment(names);
+    if (!variables.ok()) return std::string(variables.status().message());
+    std::ranges::copy(*variables, std::back_inserter(*settings));
+  }
   for (const Setting& setting : *settings) {
     try {
       app.parse(std::vector{setting.flag});
@@ -256,11 +262,13 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
   AddFile(app, "--config", config, "A TOML file of settings");
   app.add_flag("--no-environment", ignores_environment, "Take no setting from a variable");
 
-  std::string fault;
+  std::string fault(CheckArguments({argv + 1, argv + argc}).message());
   try {
-    app.parse(argc, argv);
-    fault = ApplyLayers(app, names, config, !ignores_environment);
-    app.parse(argc, argv);
+    if (fault.empty()) {
+      app.parse(argc, argv);
+      fault = ApplyLayers(app, names, config, !ignores_environment);
+      app.parse(argc, argv);
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;
   }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <variant>
 
 #include "cache/shared/s3_store.h"
@@ -26,7 +27,7 @@ struct Options {
   std::filesystem::path data_dir;
   uint64_t max_cache_size = 0;
   int workers = 0;
-  // All but `scratch`.
+  // All but the scratch folder.
   WorkerOptions worker;
   absl::Duration worker_idle;
   // Infinite unless asked for.
@@ -41,6 +42,8 @@ struct Options {
   AuthOptions auth;
   bool insecure = false;
   bool allow_restore = false;
+  // Why it must not listen beyond loopback. Empty if it may.
+  std::string beyond_loopback;
   // With no bucket there is no shared tier.
   cache::S3Options s3;
 };

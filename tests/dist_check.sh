@@ -71,7 +71,7 @@ mv "$tree" "first place"
 mv "first place" "$tree"
 [[ ! -e $tree/lib/test-gpu ]] || fail "the test GPU came without --with-test-gpu"
 [[ $(find "$tree" -type l -printf %l) == libcuda.so.1 ]] || fail "libcuda.so must be the only link"
-strangers=$(find "$tree/lib" -type f ! -name 'libptxd.so' ! -name 'ptxd.pc' ! -name '*.cmake' ! -name 'libcuda*')
+strangers=$(find "$tree/lib" -type f ! -name 'libptxd.so' ! -name 'ptxd.pc' ! -name '*.cmake' ! -name 'libcuda*' ! -name 'libcublas*')
 [[ -z $strangers ]] || fail "lib/ holds $strangers"
 for package in libgrpc libllvm19 libstdcxx rocksdb rocm-comgr rocm-device-libs; do
   grep -q "^$package " "$tree/share/licenses/ptxd/INDEX" || fail "no licence for $package"

@@ -1,5 +1,5 @@
-// The commands that administer a daemon's cache. docs/administration.md is their manual. Each
-// prints its own results and errors, and returns the exit status.
+// The commands that administer a daemon's cache. Each prints its own results and errors, and
+// returns the exit status.
 #pragma once
 
 #include <array>

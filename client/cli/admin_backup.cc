@@ -23,8 +23,9 @@ namespace fs = std::filesystem;
 
 constexpr size_t kChunkBytes = 1 << 20;
 
-// A regular file appears whole or not at all, and only its owner can read it: it holds the sources
-// of all clients. A device or a pipe is written through, and "-" is standard output.
+// A regular file appears whole or not at all, and holds the sources of all clients. So a new one is
+// private, and one that is replaced keeps its access but for that of "others". A device or a pipe
+// is written through, and "-" is standard output.
 class BackupFile {
  public:
   explicit BackupFile(std::string name) : name_(std::move(name)) {}
@@ -55,6 +56,10 @@ class BackupFile {
 
   std::optional<Error> Finish() {
     if (partial_.empty()) return std::nullopt;
+    if (struct stat old{}; stat(path_.c_str(), &old) == 0) {
+      old.st_mode &= ~S_IRWXO;
+      if (const int failure = CopyAccess(path_, old, file_.get())) return Failure(failure);
+    }
     if (fsync(file_.get()) < 0 || rename(partial_.c_str(), path_.c_str()) < 0)
       return Failure(errno);
     partial_.clear();
@@ -138,6 +143,7 @@ int RunRestore(AdminClient& admin, const AdminOptions& options) {
                {"present", totals->present},
                {"too_large", totals->too_large},
                {"not_pinned", totals->not_pinned},
+               {"not_kept", totals->not_kept},
                {"evictions", totals->evictions}});
   } else if (options.dry_run) {
     std::cout << "the backup is sound; entries in it: " << totals->entries << '\n';
@@ -145,12 +151,12 @@ int RunRestore(AdminClient& admin, const AdminOptions& options) {
     std::cout << std::format("entries restored: {}; cached already: {}; evicted meanwhile: {}\n",
                              totals->restored, totals->present, totals->evictions);
   }
-  if (totals->too_large + totals->not_pinned == 0) return kDone;
+  if (totals->too_large + totals->not_kept + totals->not_pinned == 0) return kDone;
   return Report(
       {ErrorKind::kRefused,
        std::format("the cache is too small: {} entries did not fit, and {} lost their pin. "
-                   "Raise ptxd's --max-cache-size",
-                   totals->too_large, totals->not_pinned)});
+                   "Raise ptxd's --max-cache-size, or free its disk",
+                   totals->too_large + totals->not_kept, totals->not_pinned)});
 }
 
 }  // namespace ptxd::client

@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "client/common/text.h"
 #include "proto/target.h"
 
 namespace ptxd::client {
@@ -32,9 +33,18 @@ void AddFilters(CLI::App& command, Selection& selection) {
       ->check(CLI::IsMember(Words(kEntryKinds.begin(), kEntryKinds.end())));
   AsList(command.add_option("--target", selection.targets, "A GPU, such as gfx90a"))
       ->check(CheckTarget);
-  AsList(command.add_option("--kernel", selection.kernels, "A name, or a pattern such as '*attn*'"))
-      ->check(CheckNotEmpty);
+  // As a list of CLI11's, '[a-c]x[yz]' would lose its outer brackets.
+  const auto add_patterns = [&selection](const std::string& list) {
+    for (const std::string_view pattern : Split(list, ',')) selection.kernels.emplace_back(pattern);
+    if (Split(list, ',').empty()) throw CLI::ValidationError("--kernel", "it is empty");
+  };
+  command
+      .add_option_function<std::string>("--kernel", add_patterns,
+                                        "A name, or a pattern such as '*attn*'")
+      ->trigger_on_parse();
   AsList(command.add_option("--fingerprint", selection.fingerprints, "A toolchain's, or its start"))
+      ->check(CheckNotEmpty);
+  AsList(command.add_option("--tenant", selection.tenants, "A tenant's name"))
       ->check(CheckNotEmpty);
   command.add_flag("--stale", selection.stale, "Made by another toolchain than the daemon's");
   command.add_flag("--pinned", selection.pinned, "Only pinned entries");
@@ -65,7 +75,7 @@ AdminCommands::AdminCommands(CLI::App& app) {
   AddChange(Add(app, "pin", "Keep entries from being evicted", RunPin), options_);
   AddChange(Add(app, "unpin", "Let entries be evicted again", RunUnpin), options_);
   AddChange(Add(app, "evict", "Remove entries from the cache", RunEvict), options_)
-      .add_flag("--shared", options_.shared, "Remove their objects from the shared tier too");
+      .add_flag("--shared", options_.shared, "Remove them from the bucket too, cached here or not");
   AddSelection(Add(app, "verify", "Read entries, and drop damaged ones", RunVerify), options_);
 
   CLI::App& backup = Add(app, "backup", "Write the cache to a file, while it serves", RunBackup);

@@ -46,6 +46,7 @@ Json ToJson(const CacheEntry& entry) {
   const auto add = [&](const char* name, std::string_view text) {
     if (!text.empty()) json[name] = text;
   };
+  add("tenant", entry.tenant);
   add("source", entry.source);
   add("fingerprint", entry.fingerprint);
   add("target", entry.target);
@@ -112,30 +113,33 @@ int Show(AdminClient& admin, const AdminOptions& options, bool in_full) {
   return in_full && count == 0 ? Report({ErrorKind::kRefused, "no entry matches"}) : status;
 }
 
-// `unchanged` says why an entry was left as it was. If `must_match`, what selects nothing fails.
-int Apply(const AdminOptions& options, const std::string& verb, std::string_view unchanged,
-          bool must_match, const std::function<Result<Change>(const Selection&)>& call) {
+// Makes the change and prints it. `unchanged` says why an entry was left as it was.
+Result<Change> Apply(const AdminOptions& options, const std::string& verb,
+                     std::string_view unchanged,
+                     const std::function<Result<Change>(const Selection&)>& call) {
   Result<Subjects> subjects = ResolveSubjects(options);
-  if (!subjects.ok()) return Report(subjects.error());
+  if (!subjects.ok()) return subjects.error();
   Result<Change> change = call(subjects->selection);
-  if (!change.ok()) return Report(change.error());
+  if (!change.ok()) return change;
   for (std::string& item : change->unmatched) {
     if (subjects->names.contains(item)) item = subjects->names[item];
     std::cerr << "ptxctl: " << Printable(item) << ": no entry matches\n";
   }
   if (options.json) {
-    PrintJson({{"selected", change->selected},
-               {verb, change->changed},
-               {"bytes", change->bytes},
-               {"unmatched", change->unmatched}});
-  } else {
-    std::cout << std::format("{} {} of {}, {}", verb, change->changed,
-                             CountEntries(change->selected), Count(change->bytes, "byte"));
-    if (change->changed < change->selected) std::cout << ". The others " << unchanged;
-    std::cout << '\n';
+    Json report = {{"selected", change->selected},
+                   {verb, change->changed},
+                   {"bytes", change->bytes},
+                   {"unmatched", change->unmatched}};
+    if (options.shared) report["objects"] = change->objects;
+    PrintJson(report);
+    return change;
   }
-  if (!must_match || (change->selected > 0 && change->unmatched.empty())) return kDone;
-  return Report({ErrorKind::kRefused, "only what is cached can be pinned: run ptxctl warm first"});
+  std::cout << std::format("{} {} of {}, {}", verb, change->changed, CountEntries(change->selected),
+                           Count(change->bytes, "byte"));
+  if (options.shared) std::cout << ", and " << Count(change->objects, "object") << " of the bucket";
+  if (change->changed < change->selected) std::cout << ". The others " << unchanged;
+  std::cout << '\n';
+  return change;
 }
 
 }  // namespace
@@ -149,18 +153,36 @@ int RunInspect(AdminClient& admin, const AdminOptions& options) {
 }
 
 int RunPin(AdminClient& admin, const AdminOptions& options) {
-  return Apply(options, "pinned", "were pinned already", /*must_match=*/true,
-               [&](const Selection& selection) { return admin.SetPinned(selection, true); });
+  const Result<Change> change = Apply(options, "pinned", "were pinned already",
+                                      [&](const auto& it) { return admin.SetPinned(it, true); });
+  if (!change.ok()) return Report(change.error());
+  if (change->selected > 0 && change->unmatched.empty()) return kDone;
+  return Report({ErrorKind::kRefused, "only what is cached can be pinned: run ptxctl warm first"});
 }
 
 int RunUnpin(AdminClient& admin, const AdminOptions& options) {
-  return Apply(options, "unpinned", "were not pinned", /*must_match=*/false,
-               [&](const Selection& selection) { return admin.SetPinned(selection, false); });
+  const Result<Change> change = Apply(options, "unpinned", "were not pinned",
+                                      [&](const auto& it) { return admin.SetPinned(it, false); });
+  return change.ok() ? kDone : Report(change.error());
 }
 
 int RunEvict(AdminClient& admin, const AdminOptions& options) {
-  return Apply(options, "evicted", "are pinned", /*must_match=*/false,
-               [&](const Selection& selection) { return admin.Evict(selection, options.shared); });
+  const Result<Change> change = Apply(options, "evicted", "are pinned", [&](const auto& it) {
+    return admin.Evict(it, options.shared);
+  });
+  if (!change.ok()) return Report(change.error());
+  int status = kDone;
+  if (options.shared && change->pinned > 0) {
+    status = Report({ErrorKind::kRefused, "pinned entries stay in the bucket: unpin them first"});
+  }
+  if (change->unlabelled_objects > 0) {
+    status = Report({ErrorKind::kRefused,
+                     std::format("the bucket still has {} that may be selected, but an earlier "
+                                 "release or damage left no label to tell. To remove all such: "
+                                 "ptxctl evict --shared --kind unknown",
+                                 Count(change->unlabelled_objects, "object"))});
+  }
+  return status;
 }
 
 int RunVerify(AdminClient& admin, const AdminOptions& options) {

@@ -122,6 +122,7 @@ void Failures::AddTo(Json& report) const {
 }
 
 Diagnostic AsDiagnostic(const Error& error) {
+  if (IsNotKept(error)) return {.message = error.message, .cause = "not kept"};
   return {.message = error.message,
           .cause = error.kind == ErrorKind::kRefused ? "unreadable" : "daemon error"};
 }

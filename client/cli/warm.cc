@@ -7,6 +7,8 @@
 #include <iostream>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <utility>
+#include <vector>
 
 #include "client/cli/batch.h"
 #include "client/cli/inputs.h"
@@ -16,12 +18,16 @@
 namespace ptxd::client {
 namespace {
 
+constexpr const char* kSourceGone = "not kept: the daemon no longer has its PTX";
+
 // A kernel counts once for each target.
 struct Totals {
   std::atomic<uint64_t> compiled = 0;
   std::atomic<uint64_t> cached = 0;
   // Modules in use whose PTX the daemon no longer has.
   std::atomic<uint64_t> evicted = 0;
+  // Of the files that failed, those that the cache does not hold.
+  uint64_t not_kept = 0;
   Failures failures;
 };
 
@@ -58,19 +64,49 @@ class Warmer {
         hooks_(hooks),
         inputs_(inputs),
         totals_(totals),
+        warmed_(inputs.size()),
         bar_(inputs) {}
 
   std::optional<Error> Run() {
-    return ForEachFile(
+    std::optional<Error> error = ForEachFile(
         inputs_, totals_.failures,
         [&](size_t index, const Source& source) { return WarmModule(index, source); },
         [&](size_t index) {
           turns_.Pass(index);
           bar_.Finish(index);
         });
+    for (size_t index = 0; !error && hooks_.must_be_kept && index < inputs_.size(); ++index) {
+      error = CheckKept(index);
+    }
+    return error;
   }
 
  private:
+  // What was done for one input.
+  struct Warmed {
+    std::string digest;
+    std::vector<WarmRequest> requests;
+    std::optional<Error> not_kept;
+  };
+
+  // The daemon checks each call's results, but a later call may have evicted them.
+  std::optional<Error> CheckKept(size_t index) {
+    Warmed& warmed = warmed_[index];
+    const Source source{warmed.digest, [] { return Error{ErrorKind::kInternal, kSourceGone}; }};
+    std::optional<Error> error = warmed.not_kept;
+    for (WarmRequest& request : warmed.requests) {
+      if (error) break;
+      request.verify = true;
+      const auto result = transport_.Warm(source, request, [](const WarmProgress&) {});
+      if (!result.ok()) error = result.error();
+    }
+    if (!error || StopsBatch(*error)) return error;
+    const std::string& name = inputs_[index].name;
+    totals_.not_kept += IsNotKept(*error) && !totals_.failures.has_file(name);
+    totals_.failures.AddFile(name, {AsDiagnostic(*error)});
+    return std::nullopt;
+  }
+
   std::optional<Error> WarmModule(size_t index, const Source& source) {
     if (options_.from_cache) turns_.Await(index);
     const Input& input = inputs_[index];
@@ -96,22 +132,32 @@ class Warmer {
     WarmProgress seen;
     const auto result = transport_.Warm(source, request, [&](const WarmProgress& now) {
       turns_.Pass(index);
-      seen = {.kernels = now.kernels, .compiled = now.compiled, .cached = now.cached};
+      seen.kernels = now.kernels;
+      seen.compiled = now.compiled;
+      seen.cached = now.cached;
+      // A call that is made again starts a new list.
+      seen.failures.resize(std::min(seen.failures.size(), now.failures.size()));
+      seen.failures.insert(seen.failures.end(), now.failures.begin() + seen.failures.size(),
+                           now.failures.end());
       const double each = 1.0 / std::max(now.kernels, 1U) / options_.targets.size();
       share = {before.done + each * Settled(now),
                before.cached + each * (Settled(now) - now.compiled), before.kernels + Settled(now)};
       bar_.Update(index, share);
     });
-    if (!result.ok()) {
+    if (!result.ok() && IsNotKept(result.error())) {
+      warmed_[index].not_kept = result.error();
+    } else if (!result.ok()) {
       if (StopsBatch(result.error()) || Settled(seen) >= seen.kernels) return result.error();
       totals_.failures.AddKernel(name, {.diagnostics = {AsDiagnostic(result.error())}},
                                  seen.kernels - Settled(seen));
     } else if (!result->diagnostics.empty()) {
       totals_.failures.AddFile(name, result->diagnostics);
+      seen.failures.clear();
     } else {
-      for (const KernelFailure& failure : result->failures)
-        totals_.failures.AddKernel(name, failure);
+      warmed_[index].digest = source.digest;
+      warmed_[index].requests.push_back(request);
     }
+    for (const KernelFailure& failure : seen.failures) totals_.failures.AddKernel(name, failure);
     totals_.compiled += seen.compiled;
     totals_.cached += seen.cached;
     return std::nullopt;
@@ -122,6 +168,7 @@ class Warmer {
   const WarmHooks& hooks_;
   const std::span<const Input> inputs_;
   Totals& totals_;
+  std::vector<Warmed> warmed_;
   ProgressBar bar_;
   Turns turns_;
 };
@@ -152,6 +199,7 @@ int PrintReport(const BatchOptions& options, std::span<const Input> inputs, cons
                    {"failed_files", failures.files()},
                    {"files", inputs.size()},
                    {"evicted", totals.evicted.load()},
+                   {"not_kept", totals.not_kept},
                    {"targets", options.targets}};
     failures.AddTo(report);
     PrintJson(report);
@@ -159,7 +207,9 @@ int PrintReport(const BatchOptions& options, std::span<const Input> inputs, cons
     std::cout << std::format("{}, {}, {}: {} compiled, {} cached, {} failed", CountInputs(inputs),
                              Count(options.targets.size(), "target"), Count(kernels, "kernel"),
                              compiled, cached, failures.kernels());
-    if (failures.files() > 0) std::cout << "; " << Count(failures.files(), "file") << " refused";
+    if (const uint64_t refused = failures.files() - totals.not_kept; refused > 0)
+      std::cout << "; " << Count(refused, "file") << " refused";
+    if (totals.not_kept > 0) std::cout << "; " << Count(totals.not_kept, "module") << " not kept";
     if (totals.evicted > 0)
       std::cout << "; " << Count(totals.evicted, "module") << " no longer stored";
     std::cout << '\n' << failures.Table();
@@ -181,7 +231,7 @@ int WarmAndReport(GrpcTransport& transport, const BatchOptions& options, const W
 }
 
 int RunWarm(GrpcTransport& transport, const BatchOptions& options) {
-  return WarmAndReport(transport, options, {});
+  return WarmAndReport(transport, options, {.must_be_kept = true});
 }
 
 }  // namespace ptxd::client

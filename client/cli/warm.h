@@ -12,6 +12,8 @@
 namespace ptxd::client {
 
 struct WarmHooks {
+  // Whether a module fails if the cache does not hold it in the end.
+  bool must_be_kept = false;
   // Follows each module and target, on any thread. An error fails that module.
   std::function<std::optional<Error>(const Source&, const WarmRequest&)> warmed;
   // Follows them all, before the report. An error fails the command.

@@ -22,7 +22,8 @@ namespace {
 
 constexpr const char* kAccessList = "system.posix_acl_access";
 
-// Gives `file` to those who could use the one at `path`, and to no others. Zero or an errno.
+}  // namespace
+
 int CopyAccess(const std::string& path, const struct stat& old, int file) {
   mode_t mode = old.st_mode & 0777;
   // Another group gets no more than everyone has.
@@ -43,8 +44,6 @@ int CopyAccess(const std::string& path, const struct stat& old, int file) {
   std::ignore = fchown(file, old.st_uid, -1);
   return 0;
 }
-
-}  // namespace
 
 Fd::~Fd() {
   if (fd_ >= 0) close(fd_);

@@ -1,6 +1,8 @@
 // Descriptors, paths and errno.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -45,6 +47,8 @@ Fd OpenToAppend(const std::string& path);
 int WriteAll(int fd, std::string_view bytes);
 // Leaves out all of it rather than pass RLIMIT_FSIZE.
 int Append(const Fd& file, std::string_view bytes);
+// Gives `file` to those who could use the one at `path`, which has `old`, and to no others.
+int CopyAccess(const std::string& path, const struct stat& old, int file);
 // The file appears whole or not at all, with the mode and, as far as may be, the owner of the one
 // that it replaces. `flags` are added to those of `open`. Until then its name is kTemporaryPrefix
 // and a number.

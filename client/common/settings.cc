@@ -119,6 +119,13 @@ Result<Settings> ResolveSettings(std::string_view servers, std::string_view cach
   Settings settings{.cache_dir = cache_dir.empty() ? DefaultCacheDir() : std::string(cache_dir),
                     .credentials = CredentialsFromEnvironment(),
                     .record = Environment("PTXD_RECORD")};
+  // Most often a script's variable that was never set.
+  for (const auto& [name, field] : Credentials::Variables(settings.credentials)) {
+    if (field->empty() && secure_getenv(name) != nullptr) {
+      return Error{ErrorKind::kInvalidArgument,
+                   std::string(name) + " is set but empty. Give it a value, or unset it"};
+    }
+  }
   const std::string list = servers.empty() ? Environment("PTXD_SERVER") : std::string(servers);
   for (const std::string_view piece : Split(list, ',')) {
     const Result<std::string> address = ResolveServer(std::string(Trim(piece)));

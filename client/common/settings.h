@@ -21,9 +21,9 @@ struct Credentials {
   // Each field with the variable that sets it.
   static auto Variables(auto& c) {
     return std::array{
-        std::pair("PTXD_TOKEN", &c.token), std::pair("PTXD_TOKEN_FILE", &c.token_file),
-        std::pair("PTXD_CA_FILE", &c.ca_file), std::pair("PTXD_CERT_FILE", &c.cert_file),
-        std::pair("PTXD_KEY_FILE", &c.key_file)};
+        std::pair("PTXD_TOKEN", &c.token),       std::pair("PTXD_TOKEN_FILE", &c.token_file),
+        std::pair("PTXD_CA_FILE", &c.ca_file),   std::pair("PTXD_CERT_FILE", &c.cert_file),
+        std::pair("PTXD_KEY_FILE", &c.key_file), std::pair("PTXD_INSECURE", &c.insecure)};
   }
 
   std::string token;
@@ -31,6 +31,8 @@ struct Credentials {
   std::string ca_file;
   std::string cert_file;
   std::string key_file;
+  // As it was written. If true, the token may leave this machine without TLS.
+  std::string insecure;
 };
 
 Credentials CredentialsFromEnvironment();

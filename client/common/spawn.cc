@@ -49,7 +49,7 @@ int Relay(void* argument) {
   if (dup2(plan.command.descriptor, kPassedDescriptor) < 0) return errno;
   fcntl(kPassedDescriptor, F_SETFD, 0);
   CloseFrom(kPassedDescriptor + 1);
-  umask(077);
+  if (plan.command.makes_private_files) umask(077);
   WidenAllowance();
   for (int fd = 0; fd < kPassedDescriptor; ++fd) close(fd);
   if (open("/dev/null", O_RDONLY) < 0 ||

@@ -32,6 +32,7 @@ v1::Selection ToMessage(const Selection& selection) {
   for (const std::string& target : selection.targets) message.add_targets(target);
   for (const std::string& kernel : selection.kernels) message.add_kernels(Ascii(kernel));
   for (const std::string& start : selection.fingerprints) message.add_fingerprints(Ascii(start));
+  for (const std::string& tenant : selection.tenants) message.add_tenants(Ascii(tenant));
   message.set_stale(selection.stale);
   message.set_pinned(selection.pinned);
   if (selection.unused_for) message.set_unused_for(*selection.unused_for);
@@ -53,7 +54,8 @@ CacheEntry FromMessage(const v1::Entry& entry) {
           .linkage = static_cast<uint32_t>(label.linkage()),
           .format = static_cast<uint32_t>(label.format()),
           .kernel = Ascii(label.kernel()),
-          .sha256 = ToHex(entry.sha256())};
+          .sha256 = ToHex(entry.sha256()),
+          .tenant = Ascii(label.tenant())};
 }
 
 std::optional<Error> Call(Connector& connector,
@@ -92,7 +94,10 @@ Result<Change> CallForChange(Connector& connector, const auto& call) {
   return Change{change.selected(),
                 change.changed(),
                 change.bytes(),
-                {change.unmatched().begin(), change.unmatched().end()}};
+                {change.unmatched().begin(), change.unmatched().end()},
+                change.pinned(),
+                change.objects(),
+                change.unlabelled_objects()};
 }
 
 }  // namespace
@@ -184,7 +189,8 @@ Result<RestoreTotals> AdminClient::Restore(bool dry_run, const Source& source) {
   });
   if (ours || error) return ours ? *ours : *error;
   return RestoreTotals{totals.entries(),   totals.restored(),   totals.present(),
-                       totals.too_large(), totals.not_pinned(), totals.evictions()};
+                       totals.too_large(), totals.not_pinned(), totals.evictions(),
+                       totals.not_kept()};
 }
 
 }  // namespace ptxd::client

@@ -27,6 +27,7 @@ struct Selection {
   bool pinned = false;
   std::optional<uint64_t> unused_for;
   bool all = false;
+  std::vector<std::string> tenants;
 };
 
 // Digests are in hex. Text is ASCII with no control characters, whatever a client stored.
@@ -44,6 +45,7 @@ struct CacheEntry {
   uint32_t format = 0;
   std::string kernel;
   std::string sha256;
+  std::string tenant;
 };
 
 struct Change {
@@ -51,6 +53,9 @@ struct Change {
   uint64_t changed = 0;
   uint64_t bytes = 0;
   std::vector<std::string> unmatched;
+  uint64_t pinned = 0;
+  uint64_t objects = 0;
+  uint64_t unlabelled_objects = 0;
 };
 
 struct Verification {
@@ -74,6 +79,7 @@ struct RestoreTotals {
   uint64_t too_large = 0;
   uint64_t not_pinned = 0;
   uint64_t evictions = 0;
+  uint64_t not_kept = 0;
 };
 
 // Speaks to one daemon. A call has no deadline, and is not made again.

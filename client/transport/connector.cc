@@ -55,7 +55,7 @@ struct Identity {
 };
 
 Result<Identity> ReadIdentity(const Settings& settings) {
-  const Result<std::string> token = ReadToken(settings.credentials);
+  const Result<std::string> token = ReadToken(settings.credentials, settings.servers);
   if (!token.ok()) return token.error();
   const auto takes_tls = [](const std::string& server) { return server.starts_with(kTlsScheme); };
   if (std::ranges::none_of(settings.servers, takes_tls)) return Identity{*token};

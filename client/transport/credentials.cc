@@ -1,11 +1,16 @@
 #include "client/transport/credentials.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
+#include <arpa/inet.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <optional>
 #include <tuple>
 
 #include "client/common/diagnostics.h"
@@ -29,22 +34,63 @@ Result<std::string> ReadText(const std::string& path) {
                  Printable(path) + " is larger than the limit of 4 MiB"};
   }
   text.erase(text.find_last_not_of('\0') + 1);
-  return std::string(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+  if (text.find('\0') != std::string::npos) {
+    return Error{ErrorKind::kInvalidArgument,
+                 Printable(path) + " is binary or UTF-16, and must be UTF-8 text"};
+  }
+  // Files that were joined have a byte order mark each.
+  return absl::StrReplaceAll(text, {{"\xEF\xBB\xBF", ""}, {"\r\n", "\n"}, {"\r", "\n"}});
+}
+
+// Any other name is looked up later, by gRPC, and may then lead anywhere.
+bool IsLoopback(std::string_view address) {
+  const std::string_view host = address.substr(0, address.rfind(':'));
+  const std::string bare(absl::StripSuffix(absl::StripPrefix(host, "["), "]"));
+  in_addr v4{};
+  in6_addr v6{};
+  return absl::EqualsIgnoreCase(host, "localhost") ||
+         (inet_pton(AF_INET, bare.c_str(), &v4) == 1 && ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET) ||
+         (inet_pton(AF_INET6, bare.c_str(), &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6));
+}
+
+std::optional<Error> CheckRoutes(const Credentials& credentials,
+                                 std::span<const std::string> servers) {
+  const std::string& word = credentials.insecure;
+  bool insecure = absl::EqualsIgnoreCase(word, "on");
+  if (!insecure && !word.empty() && !absl::EqualsIgnoreCase(word, "off") &&
+      !absl::SimpleAtob(word, &insecure)) {
+    return Error{ErrorKind::kInvalidArgument,
+                 "PTXD_INSECURE is '" + Printable(word) + "'. Use 1 or 0"};
+  }
+  for (const std::string& server : servers) {
+    if (insecure || server.starts_with(kTlsScheme) || server.starts_with(kUnixScheme) ||
+        IsLoopback(server)) {
+      continue;
+    }
+    return Error{ErrorKind::kInvalidArgument,
+                 "the token would reach " + Printable(server) +
+                     " in the clear. Write tls:// before the address, or set PTXD_INSECURE=1"};
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
-Result<std::string> ReadToken(const Credentials& credentials) {
-  const bool in_file = credentials.token.empty() && !credentials.token_file.empty();
+Result<std::string> ReadToken(const Credentials& credentials,
+                              std::span<const std::string> servers) {
+  const bool in_file = credentials.token.empty();
+  if (in_file && credentials.token_file.empty()) return std::string();
   Result<std::string> token = in_file ? ReadText(credentials.token_file) : credentials.token;
   if (!token.ok()) return token;
   absl::StripAsciiWhitespace(&*token);
-  if (token->size() <= kMaxTokenBytes && std::ranges::all_of(*token, absl::ascii_isgraph)) {
-    return token;
+  const std::string origin = in_file ? Printable(credentials.token_file) : "PTXD_TOKEN";
+  if (token->empty()) return Error{ErrorKind::kInvalidArgument, origin + " is empty"};
+  if (token->size() > kMaxTokenBytes || !std::ranges::all_of(*token, absl::ascii_isgraph)) {
+    return Error{ErrorKind::kInvalidArgument,
+                 origin + " must hold the token alone: one word of up to 4096 ASCII characters"};
   }
-  return Error{ErrorKind::kInvalidArgument,
-               (in_file ? Printable(credentials.token_file) : "PTXD_TOKEN") +
-                   " must hold the token alone: one word of up to 4096 ASCII characters"};
+  if (std::optional<Error> error = CheckRoutes(credentials, servers)) return *error;
+  return token;
 }
 
 Result<std::shared_ptr<grpc::ChannelCredentials>> ReadTls(const Credentials& credentials) {

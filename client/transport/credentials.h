@@ -4,6 +4,7 @@
 #include <grpcpp/security/credentials.h>
 
 #include <memory>
+#include <span>
 #include <string>
 
 #include "client/common/result.h"
@@ -11,8 +12,9 @@
 
 namespace ptxd::client {
 
-// Empty if there is none. No error holds any of it.
-Result<std::string> ReadToken(const Credentials& credentials);
+// Empty if there is none. Fails if it would reach one of `servers` over the network in the clear,
+// unless the credentials allow that. No error holds any of the token.
+Result<std::string> ReadToken(const Credentials& credentials, std::span<const std::string> servers);
 
 Result<std::shared_ptr<grpc::ChannelCredentials>> ReadTls(const Credentials& credentials);
 

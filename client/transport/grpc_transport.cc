@@ -155,6 +155,7 @@ Result<WarmProgress> GrpcTransport::Warm(const Source& source, const WarmRequest
   message.set_source_digest(source.digest);
   message.set_target(request.target);
   message.set_wave_mode(static_cast<v1::WaveMode>(request.wave_mode));
+  message.set_verify(request.verify);
   if (request.outputs) {
     v1::WarmRequest::Selection& selection = *message.mutable_selection();
     for (const Output& output : *request.outputs) {

@@ -38,7 +38,12 @@ struct WarmRequest {
   uint32_t wave_mode = 0;
   // If absent, all that the shim or a request for the whole module needs.
   std::optional<std::vector<Output>> outputs;
+  // Only asks whether an earlier warming is still kept.
+  bool verify = false;
 };
+
+// Whether Warm has failed only in that the cache does not hold its results.
+inline bool IsNotKept(const Error& error) { return error.message.starts_with("not kept: "); }
 
 // These two are as in ptxd.v1.
 struct Usage {

@@ -61,6 +61,7 @@ std::optional<Error> Start(const std::string& program, const std::string& folder
                      "--log-format", "text", "--allow-restore", "--no-environment"},
        .environment = {"TMPDIR=" + temporary},
        .inherits_environment = false,
+       .makes_private_files = true,
        .directory = folder,
        .output = folder + "/log",
        .descriptor = lock.get()});

@@ -16,8 +16,10 @@ cc_library(
     deps = [
         ":backup",
         ":selection",
+        ":sweep",
         "//cache:store",
-        "//proto:admin_grpc",
+        "//proto:admin_proto",
+        "//server/store:entries",
         "//server/store:keys",
         "//server/store:usage",
         "@conda//:absl",
@@ -52,17 +54,47 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "service",
+    srcs = ["service.cc"],
+    hdrs = ["service.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        ":admin",
+        "//proto:admin_grpc",
+        "//server/base:caller",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
+    name = "sweep",
+    srcs = ["sweep.cc"],
+    hdrs = ["sweep.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        ":selection",
+        "//cache/shared:object",
+        "//server/base:source",
+        "//server/store:entries",
+        "@conda//:absl",
+    ],
+)
+
 cc_test(
     name = "admin_test",
     srcs = [
         "admin_test.cc",
         "backup_test.cc",
+        "sweep_test.cc",
     ],
     deps = [
         ":backup",
+        "//cache/shared:object",
         "//proto:admin_grpc",
         "//server/testing:fake_s3",
         "//server/testing:fixture",
+        "//tests/support:bytes",
         "@conda//:gtest_main",
     ],
 )

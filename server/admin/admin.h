@@ -1,56 +1,60 @@
-// The service ptxd.v1.Admin. Its calls are rare and long, so each has a thread of its own.
+// What an admin can do to the cache, free of gRPC.
 #pragma once
 
 #include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 
 #include <functional>
-#include <string_view>
-#include <utility>
+#include <string>
 
 #include "cache/local_store.h"
-#include "proto/admin.grpc.pb.h"
+#include "proto/admin.pb.h"
+#include "server/admin/selection.h"
+#include "server/store/entries.h"
 #include "server/store/usage.h"
 
 namespace ptxd::server {
 
-class AdminService final : public v1::Admin::Service {
+struct AdminCall {
+  // If set, the call reaches only that tenant's entries.
+  std::string tenant;
+  std::function<bool()> is_cancelled;
+};
+
+// Each method is the call of that name in proto/admin.proto. Safe to call from many threads.
+class Admin {
  public:
-  // Every call goes through it. It runs `body` if the caller has the right.
-  using Guard =
-      std::function<grpc::Status(grpc::ServerContext&, std::string_view method,
-                                 bool stores_binaries, absl::FunctionRef<absl::Status()> body)>;
-  // Removes an entry from the shared tier.
-  using ForgetShared = std::function<absl::Status(const cache::Key&, const v1::Label&)>;
+  // Sends a message. False if the client went away.
+  template <typename Message>
+  using Writer = absl::FunctionRef<bool(const Message&)>;
+  // False at the end.
+  using Reader = absl::FunctionRef<bool(v1::RestoreRequest&)>;
 
-  AdminService(cache::LocalStore& store, UsageLog& usage, Guard guard, ForgetShared forget_shared)
-      : store_(store),
-        usage_(usage),
-        guard_(std::move(guard)),
-        forget_shared_(std::move(forget_shared)) {}
+  Admin(Entries& entries, UsageLog& usage)
+      : entries_(entries), store_(entries.local()), usage_(usage) {}
 
-  grpc::Status List(grpc::ServerContext* context, const v1::ListRequest* request,
-                    grpc::ServerWriter<v1::ListResponse>* writer) override;
-  grpc::Status Pin(grpc::ServerContext* context, const v1::Selection* selection,
-                   v1::Change* change) override;
-  grpc::Status Unpin(grpc::ServerContext* context, const v1::Selection* selection,
-                     v1::Change* change) override;
-  grpc::Status Evict(grpc::ServerContext* context, const v1::EvictRequest* request,
-                     v1::Change* change) override;
-  grpc::Status Verify(grpc::ServerContext* context, const v1::Selection* selection,
-                      grpc::ServerWriter<v1::VerifyResponse>* writer) override;
-  grpc::Status Backup(grpc::ServerContext* context, const v1::Selection* selection,
-                      grpc::ServerWriter<v1::BackupResponse>* writer) override;
-  grpc::Status Restore(grpc::ServerContext* context, grpc::ServerReader<v1::RestoreRequest>* reader,
-                       v1::RestoreResponse* response) override;
+  absl::Status List(const AdminCall& call, const v1::ListRequest& request,
+                    Writer<v1::ListResponse> writer);
+  absl::Status Pin(const AdminCall& call, const v1::Selection& selection, v1::Change& change);
+  absl::Status Unpin(const AdminCall& call, const v1::Selection& selection, v1::Change& change);
+  absl::Status Evict(const AdminCall& call, const v1::EvictRequest& request, v1::Change& change);
+  absl::Status Verify(const AdminCall& call, const v1::Selection& selection,
+                      Writer<v1::VerifyResponse> writer);
+  absl::Status Backup(const AdminCall& call, const v1::Selection& selection,
+                      Writer<v1::BackupResponse> writer);
+  // Not for a tenant's admin: a key does not tell whose it is.
+  absl::Status Restore(Reader reader, v1::RestoreResponse& response);
 
  private:
   const std::string& fingerprint() const { return usage_.fingerprints().front(); }
+  absl::StatusOr<Selected> Select(const AdminCall& call, const v1::Selection& selection,
+                                  Extent extent);
+  absl::Status SetPinned(const AdminCall& call, const v1::Selection& selection, bool pinned,
+                         v1::Change& change);
 
+  Entries& entries_;
   cache::LocalStore& store_;
   UsageLog& usage_;
-  const Guard guard_;
-  const ForgetShared forget_shared_;
 };
 
 }  // namespace ptxd::server

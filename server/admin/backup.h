@@ -1,4 +1,4 @@
-// The format of a backup, as docs/administration.md gives it.
+// The format of a backup, as the manual gives it.
 #pragma once
 
 #include <absl/status/statusor.h>

@@ -22,6 +22,12 @@ cc_library(
 )
 
 cc_library(
+    name = "clock",
+    hdrs = ["clock.h"],
+    deps = ["@conda//:absl"],
+)
+
+cc_library(
     name = "executor",
     srcs = ["executor.cc"],
     hdrs = ["executor.h"],
@@ -60,6 +66,16 @@ cc_library(
 )
 
 cc_library(
+    name = "peer",
+    srcs = ["peer.cc"],
+    hdrs = ["peer.h"],
+    deps = [
+        ":address",
+        "@conda//:absl",
+    ],
+)
+
+cc_library(
     name = "quota",
     srcs = ["quota.cc"],
     hdrs = ["quota.h"],
@@ -68,6 +84,13 @@ cc_library(
         ":caller",
         "@conda//:absl",
     ],
+)
+
+cc_library(
+    name = "resources",
+    srcs = ["resources.cc"],
+    hdrs = ["resources.h"],
+    deps = ["@conda//:absl"],
 )
 
 cc_library(
@@ -92,5 +115,15 @@ cc_library(
     deps = [
         ":log",
         "@conda//:absl",
+    ],
+)
+
+cc_test(
+    name = "base_test",
+    srcs = ["resources_test.cc"],
+    deps = [
+        ":resources",
+        "//tests/support:process",
+        "@conda//:gtest_main",
     ],
 )

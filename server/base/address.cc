@@ -3,7 +3,6 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/strip.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -13,6 +12,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <cstring>
 #include <memory>
 
@@ -29,36 +29,51 @@ absl::StatusOr<std::shared_ptr<addrinfo>> Resolve(std::string_view host, int por
 }
 
 // Gives the socket, or -1 with errno set.
-int Bind(const addrinfo& address) {
-  const int made = socket(address.ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+int Bind(const sockaddr* address, socklen_t size) {
+  const int made = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
   if (made < 0) return -1;
   const int on = 1;
+  const int off = 0;
   setsockopt(made, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  if (bind(made, address.ai_addr, address.ai_addrlen) == 0) return made;
+  setsockopt(made, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
+  if (bind(made, address, size) == 0) return made;
   close(made);
   return -1;
+}
+
+// Likewise. The kernel lowers the backlog to its own limit.
+int ListenOn(const void* address, socklen_t size) {
+  const int bound = Bind(static_cast<const sockaddr*>(address), size);
+  if (bound < 0 || listen(bound, INT_MAX) == 0) return bound;
+  close(bound);
+  return -1;
+}
+
+sockaddr_un UnixAddress(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  return address;
 }
 
 // Each probe gives the cause, or nothing if the address is free.
 
 std::string ProbeUnix(const std::string& path) {
   struct stat info = {};
-  if (stat(path.c_str(), &info) != 0) {
+  if (lstat(path.c_str(), &info) != 0) {
     const size_t slash = path.rfind('/');
     const std::string folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
     return access(folder.c_str(), W_OK | X_OK) == 0 ? "" : std::strerror(errno);
   }
   if (!S_ISSOCK(info.st_mode)) return "a file that is not a socket has that name";
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  sockaddr_un address = UnixAddress(path);
   const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
   const absl::Cleanup closer = [probe] { close(probe); };
   if (connect(probe, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 ||
       errno == EAGAIN) {
     return std::strerror(EADDRINUSE);
   }
-  // gRPC replaces a socket file that nothing listens on.
-  return errno == ECONNREFUSED || errno == ENOENT ? "" : std::strerror(errno);
+  if (errno != ECONNREFUSED && errno != ENOENT) return std::strerror(errno);
+  return info.st_uid == geteuid() ? "" : "another user's socket has that name";
 }
 
 std::string ProbeTcp(const std::string& host, int port) {
@@ -67,10 +82,10 @@ std::string ProbeTcp(const std::string& host, int port) {
   int last_error = 0;
   bool any_free = false;
   for (const addrinfo* it = list->get(); it != nullptr; it = it->ai_next) {
-    const int probe = Bind(*it);
+    const int probe = Bind(it->ai_addr, it->ai_addrlen);
     last_error = probe < 0 ? errno : 0;
     if (probe >= 0) close(probe);
-    // gRPC would settle for the name's other addresses, and clients would reach either server.
+    // If we settled for the name's other addresses, clients would reach either server.
     if (last_error == EADDRINUSE) return std::strerror(last_error);
     any_free |= last_error == 0;
   }
@@ -88,6 +103,14 @@ bool IsLocal(const sockaddr& address) {
   const in6_addr& host = reinterpret_cast<const sockaddr_in6&>(address).sin6_addr;
   return IN6_IS_ADDR_LOOPBACK(&host) ||
          (IN6_IS_ADDR_V4MAPPED(&host) && host.s6_addr[12] == IN_LOOPBACKNET);
+}
+
+int PortOf(int socket) {
+  // Both families have the port in the same place.
+  sockaddr_in6 address{};
+  socklen_t size = sizeof address;
+  getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
+  return ntohs(address.sin6_port);
 }
 
 absl::StatusOr<Address> Address::Parse(std::string_view text) {
@@ -125,26 +148,41 @@ bool Address::IsLocal() const {
   return true;
 }
 
-absl::StatusOr<int> Address::Listen() const {
-  const auto list = Resolve(host_, port_);
-  if (!list.ok()) return CannotListen(list.status().message());
-  for (const addrinfo* it = list->get(); it != nullptr; it = it->ai_next) {
-    const int bound = Bind(*it);
-    if (bound < 0) continue;
-    if (listen(bound, SOMAXCONN) == 0) return bound;
-    close(bound);
+absl::StatusOr<std::vector<int>> Address::Listen() const {
+  if (absl::Status status = CheckFree(); !status.ok()) return status;
+  std::vector<int> sockets;
+  int error = 0;
+  const auto add = [&](const void* address, socklen_t size) {
+    const int made = ListenOn(address, size);
+    error = errno;
+    if (made >= 0) sockets.push_back(made);
+  };
+  if (is_unix()) {
+    unlink(path_.c_str());
+    const sockaddr_un address = UnixAddress(path_);
+    add(&address, sizeof address);
+  } else if (host_ == "0.0.0.0" || host_ == "[::]") {
+    const sockaddr_in6 both{.sin6_family = AF_INET6, .sin6_port = htons(port_)};
+    const sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port_)};
+    add(&both, sizeof both);
+    if (sockets.empty()) add(&v4, sizeof v4);
+  } else {
+    const auto list = Resolve(host_, port_);
+    if (!list.ok()) return CannotListen(list.status().message());
+    for (const addrinfo* it = list->get(); it != nullptr; it = it->ai_next) {
+      if (!sockets.empty()) {
+        reinterpret_cast<sockaddr_in*>(it->ai_addr)->sin_port = htons(PortOf(sockets[0]));
+      }
+      add(it->ai_addr, it->ai_addrlen);
+    }
   }
-  return CannotListen(std::strerror(errno));
+  if (sockets.empty()) return CannotListen(std::strerror(error));
+  return sockets;
 }
 
 absl::Status Address::CannotListen(std::string_view cause) const {
   return absl::FailedPreconditionError(
       absl::StrCat("cannot listen on ", ToString(port_), ": ", cause));
-}
-
-// gRPC reads the address as a URI.
-std::string Address::ForGrpc() const {
-  return absl::StrReplaceAll(ToString(port_), {{"%", "%25"}, {"?", "%3F"}, {"#", "%23"}});
 }
 
 std::string Address::ToString(int bound_port) const {

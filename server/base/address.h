@@ -5,6 +5,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 struct sockaddr;
 
@@ -13,20 +14,25 @@ namespace ptxd::server {
 // Whether only this machine can have that address.
 bool IsLocal(const sockaddr& address);
 
+// The port that a TCP socket is bound to.
+int PortOf(int socket);
+
 class Address {
  public:
   // Takes HOST:PORT, [IPV6]:PORT and unix:PATH.
   static absl::StatusOr<Address> Parse(std::string_view text);
 
   bool is_unix() const { return !path_.empty(); }
-  // Says why the daemon cannot listen here. gRPC gives no cause, and would take the socket file of
-  // a live server.
+  // Empty for HOST:PORT.
+  const std::string& path() const { return path_; }
+  // Says why the daemon cannot listen here.
   absl::Status CheckFree() const;
   // Whether only this machine can connect.
   bool IsLocal() const;
-  // For HOST:PORT. Gives a socket on the first of the host's addresses that takes one.
-  absl::StatusOr<int> Listen() const;
-  std::string ForGrpc() const;
+  // Gives a socket for each of the host's addresses that takes one, all with one port. 0.0.0.0 and
+  // [::] both stand for every address. A socket file of this user's that nothing listens on is
+  // replaced.
+  absl::StatusOr<std::vector<int>> Listen() const;
   // As users write it, with the port that was bound.
   std::string ToString(int bound_port) const;
 

@@ -22,7 +22,9 @@ void Executor::Post(absl::AnyInvocable<void()> work) {
 }
 
 void Executor::Serve() {
-  const auto ready = [this] { return stopping_ || !queue_.empty(); };
+  const auto ready = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+    return stopping_ || !queue_.empty();
+  };
   while (true) {
     absl::AnyInvocable<void()> work;
     {

@@ -22,8 +22,8 @@ class Executor {
   void Serve();
 
   absl::Mutex mutex_;
-  std::deque<absl::AnyInvocable<void()>> queue_;
-  bool stopping_ = false;
+  std::deque<absl::AnyInvocable<void()>> queue_ ABSL_GUARDED_BY(mutex_);
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<std::thread> threads_;
 };
 

@@ -32,8 +32,8 @@ class InUse {
 
  private:
   absl::Mutex mutex_;
-  absl::flat_hash_map<cache::Key, std::weak_ptr<const T>> things_;
-  size_t next_sweep_ = 0;
+  absl::flat_hash_map<cache::Key, std::weak_ptr<const T>> things_ ABSL_GUARDED_BY(mutex_);
+  size_t next_sweep_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace ptxd::server

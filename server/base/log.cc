@@ -54,7 +54,9 @@ class Writer final : public absl::LogSink {
   }
 
   void Flush() override {
-    const auto is_done = [this] { return waiting_.empty() && !writing_; };
+    const auto is_done = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
+      return waiting_.empty() && !writing_;
+    };
     mutex_.LockWhenWithTimeout(absl::Condition(&is_done), absl::Seconds(1));
     mutex_.unlock();
   }
@@ -79,7 +81,8 @@ class Writer final : public absl::LogSink {
   }
 
   [[noreturn]] void Serve() {
-    const auto has_lines = [this] { return !waiting_.empty(); };
+    const auto has_lines = [this]()
+                               ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return !waiting_.empty(); };
     for (mutex_.lock();; writing_ = false) {
       mutex_.Await(absl::Condition(&has_lines));
       std::string lines = std::exchange(waiting_, {});
@@ -99,9 +102,9 @@ class Writer final : public absl::LogSink {
   }
 
   absl::Mutex mutex_;
-  std::string waiting_;
-  int64_t dropped_ = 0;
-  bool writing_ = false;
+  std::string waiting_ ABSL_GUARDED_BY(mutex_);
+  int64_t dropped_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool writing_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 // Never destroyed: libraries log until the process ends.

@@ -77,8 +77,9 @@ void Monitor::NoteRefusal(const Caller& caller, std::string_view kernel, std::st
       (first.line() > 0 ? absl::StrCat("line ", first.line(), ": ") : "") + first.message());
   const absl::MutexLock lock(mutex_);
   for (const v1::Diagnostic& diagnostic : diagnostics) {
-    const std::string cause =
-        diagnostic.cause().empty() ? "other" : Clip(diagnostic.cause(), kLongestCause);
+    // A cause can quote the source, and anyone who reaches the port can read the metrics.
+    const bool is_told = !diagnostic.cause().empty() && caller.user.tenant.empty();
+    const std::string cause = is_told ? Clip(diagnostic.cause(), kLongestCause) : "other";
     if (causes_.size() == kMaxCauses && !causes_.contains(cause)) {
       causes_.erase(
           std::ranges::min_element(causes_, {}, [](const auto& it) { return it.second; }));

@@ -81,12 +81,13 @@ class Monitor {
   prometheus::Histogram wait_seconds_;
 
   mutable absl::Mutex mutex_;
-  uint64_t compiles_ = 0;
-  double seconds_;
-  double effort_;
-  absl::flat_hash_map<std::pair<std::string_view, absl::StatusCode>, uint64_t> calls_;
-  absl::flat_hash_map<std::string, uint64_t> causes_;
-  std::deque<Failure> failures_;
+  uint64_t compiles_ ABSL_GUARDED_BY(mutex_) = 0;
+  double seconds_ ABSL_GUARDED_BY(mutex_);
+  double effort_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<std::pair<std::string_view, absl::StatusCode>, uint64_t> calls_
+      ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<std::string, uint64_t> causes_ ABSL_GUARDED_BY(mutex_);
+  std::deque<Failure> failures_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace ptxd::server

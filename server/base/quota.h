@@ -20,8 +20,8 @@ absl::Status Overloaded(std::string_view limit);
 // Nothing unless the status is from Overloaded.
 std::optional<absl::Duration> RetryDelay(const absl::Status& status);
 
-// A connection is refused once it holds as much as is left free, and a group once it holds seven
-// times that. So others find room while one floods. Safe to call from many threads.
+// One connection may use at most half of what the others leave free, and one group seven eighths.
+// So others find room while one floods. Safe to call from many threads.
 class Quota {
  public:
   // Gives back all that it took when it is destroyed. For one thread at a time.
@@ -57,8 +57,8 @@ class Quota {
   const uint64_t most_for_one_;
   const std::string limit_;
   mutable absl::Mutex mutex_;
-  uint64_t used_ = 0;
-  absl::flat_hash_map<std::string, Group> groups_;
+  uint64_t used_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::flat_hash_map<std::string, Group> groups_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace ptxd::server

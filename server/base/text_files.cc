@@ -2,7 +2,6 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_replace.h>
-#include <absl/strings/strip.h>
 
 #include <array>
 #include <cerrno>
@@ -31,8 +30,8 @@ absl::StatusOr<std::string> ReadTextFile(const std::string& path) {
   if (text.find('\0') != std::string::npos) {
     return absl::InvalidArgumentError(path + " is binary or UTF-16, and must be UTF-8 text");
   }
-  absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &text);
-  return std::string(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+  // Files that were joined have a byte order mark each.
+  return absl::StrReplaceAll(text, {{"\xEF\xBB\xBF", ""}, {"\r\n", "\n"}, {"\r", "\n"}});
 }
 
 absl::Status WatchedFiles::Load() {

@@ -11,7 +11,7 @@
 
 namespace ptxd::server {
 
-// Without a byte order mark, carriage returns or trailing NULs. Refuses UTF-16, and over 16 MiB.
+// Without byte order marks, carriage returns or trailing NULs. Refuses UTF-16, and over 16 MiB.
 absl::StatusOr<std::string> ReadTextFile(const std::string& path);
 
 // Files that are put to use together, and again when they change. For one thread.

@@ -21,6 +21,7 @@ cc_library(
         ":plan",
         ":unit_finder",
         "//cache:store",
+        "//server/base:clock",
         "//server/base:log",
         "//server/store:keys",
         "//server/store:sources",
@@ -38,6 +39,7 @@ cc_library(
         ":builder",
         ":explain",
         ":frames",
+        ":kept",
         ":lookahead",
         ":plan",
         ":snapshot",
@@ -77,6 +79,20 @@ cc_library(
         "//proto:ptxd_proto",
         "//proto:wire",
         "@conda//:protobuf",
+    ],
+)
+
+cc_library(
+    name = "kept",
+    srcs = ["kept.cc"],
+    hdrs = ["kept.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        ":builder",
+        ":plan",
+        ":warm",
+        "//server/store:entries",
+        "@conda//:absl",
     ],
 )
 
@@ -150,7 +166,10 @@ cc_library(
 
 cc_test(
     name = "engine_test",
-    srcs = ["translate_test.cc"],
+    srcs = [
+        "kept_test.cc",
+        "translate_test.cc",
+    ],
     deps = [
         "//cache/local:data_folder",
         "//server/testing:fixture",

@@ -4,11 +4,11 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 #include <absl/synchronization/mutex.h>
-#include <absl/time/clock.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "server/base/clock.h"
 #include "server/base/log.h"
 #include "server/engine/frames.h"
 
@@ -55,16 +55,18 @@ class Gather {
       : module_(std::move(module)), observer_(std::move(observer)), remaining_(count) {}
 
   void Add(uint32_t unit, const absl::StatusOr<Product>& product) {
-    {
-      const absl::MutexLock lock(mutex_);
-      Record(unit, product);
-      if (--remaining_ > 0) return;
-    }
-    observer_.done(status_, units_);
+    absl::ReleasableMutexLock lock(mutex_);
+    Record(unit, product);
+    if (--remaining_ > 0) return;
+    const absl::Status status = status_;
+    const Units units = std::move(units_);
+    lock.Release();
+    observer_.done(status, units);
   }
 
  private:
-  void Record(uint32_t unit, const absl::StatusOr<Product>& product) {
+  void Record(uint32_t unit, const absl::StatusOr<Product>& product)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (!product.ok()) {
       if (RetryDelay(product.status())) status_.Update(product.status());
       if (!status_.ok()) return;
@@ -85,9 +87,9 @@ class Gather {
   const std::shared_ptr<const Module> module_;
   const Builder::Observer observer_;
   absl::Mutex mutex_;
-  size_t remaining_;
-  absl::Status status_;
-  Units units_;
+  size_t remaining_ ABSL_GUARDED_BY(mutex_);
+  absl::Status status_ ABSL_GUARDED_BY(mutex_);
+  Units units_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace
@@ -204,8 +206,8 @@ bool Builder::TouchResponse(const Request& request) {
 
 void Builder::WithSource(const cache::Key& digest, const Demand& demand,
                          const Sources::Callback& done) {
-  if (demand.caller().right >= Right::kCompile)
-    return sources_.Find(digest, demand.is_urgent(), done);
+  if (demand.caller().user.right >= Right::kCompile)
+    return sources_.Find(digest, keys_.tenant(), demand.is_urgent(), done);
   done(absl::PermissionDeniedError("this is not cached, and the role reader may not compile"));
 }
 
@@ -250,9 +252,9 @@ absl::StatusOr<Product> Builder::RunUnit(const UnitTask& task, Worker& worker) {
   if (auto product = finder_.FindHere(*task.module, task.unit, task.variant)) return *product;
   worker::Job job = JobFor(task.variant);
   job.mutable_compile()->set_unit(task.unit);
-  const absl::Time start = absl::Now();
+  const absl::Duration start = Uptime();
   auto result = worker.Run(std::move(job), &task.source);
-  const absl::Duration time = absl::Now() - start;
+  const absl::Duration time = Uptime() - start;
 
   const Caller& caller = task.demand.caller();
   const std::string_view kernel = task.module->KernelOf(task.unit);
@@ -269,6 +271,7 @@ absl::StatusOr<Product> Builder::RunUnit(const UnitTask& task, Worker& worker) {
     return result.status();
   }
   if (!result->has_output() && !result->has_refusal()) return WrongAnswer();
+  ++compiles_;
   monitor_.NoteCompile(time, result->has_output() ? task.module->EffortOf(task.unit) : 0);
   const auto label = [&](Label::Kind kind) {
     return keys_.Label(kind, task.source.digest, task.variant, kernel);

@@ -3,10 +3,13 @@
 
 #include <absl/status/statusor.h>
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "cache/store.h"
@@ -26,8 +29,9 @@ struct Units {
   bool fresh = false;
 };
 
-// Safe to call from many threads. Callbacks run on any thread. A failure of a worker is a status,
-// and is never stored. For a caller who may not compile, a step that would is PERMISSION_DENIED.
+// Serves one tenant. Safe to call from many threads. Callbacks run on any thread. A failure of a
+// worker is a status, and is never stored. For a caller who may not compile, a step that would is
+// PERMISSION_DENIED.
 class Builder {
  public:
   struct Observer {
@@ -39,12 +43,13 @@ class Builder {
     std::function<void(const absl::Status&, const Units&)> done;
   };
 
-  Builder(Entries& entries, Sources& sources, WorkerPool& pool, Monitor& monitor)
+  Builder(Entries& entries, Sources& sources, WorkerPool& pool, Monitor& monitor,
+          std::string tenant)
       : entries_(entries),
         sources_(sources),
         pool_(pool),
         monitor_(monitor),
-        keys_(pool.fingerprint()),
+        keys_(pool.fingerprint(), std::move(tenant)),
         finder_(entries, keys_) {}
 
   // Gives the serialized manifest.
@@ -62,6 +67,7 @@ class Builder {
   bool TouchResponse(const Request& request);
   UnitFinder& finder() { return finder_; }
   const Keys& keys() const { return keys_; }
+  uint64_t compiles() const { return compiles_; }
 
  private:
   struct UnitTask;
@@ -80,6 +86,7 @@ class Builder {
   const Keys keys_;
   UnitFinder finder_;
   InUse<Module> modules_;
+  std::atomic<uint64_t> compiles_ = 0;
 };
 
 // The diagnostics in a product that is a refusal.

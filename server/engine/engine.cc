@@ -4,6 +4,7 @@
 
 #include "server/engine/explain.h"
 #include "server/engine/frames.h"
+#include "server/engine/kept.h"
 #include "server/engine/plan.h"
 
 namespace ptxd::server {
@@ -22,7 +23,7 @@ class Engine::Translation : public std::enable_shared_from_this<Translation> {
  public:
   Translation(Engine& engine, Request request, Demand demand, AnswerCallback done)
       : engine_(engine),
-        builder_(engine.builder_),
+        builder_(engine.TenantOf(demand.caller().user).builder),
         request_(std::move(request)),
         demand_(std::move(demand)),
         done_(std::move(done)) {}
@@ -107,7 +108,6 @@ Engine::Engine(Entries& entries, WorkerPool& pool, UsageLog& usage, Monitor& mon
       usage_(usage),
       monitor_(monitor),
       sources_(entries),
-      builder_(entries, sources_, pool, monitor),
       executor_(kExecutorThreads) {}
 
 Engine::~Engine() {
@@ -115,67 +115,82 @@ Engine::~Engine() {
   entries_.Close(kFlushTime);
 }
 
-bool Engine::HasSource(const cache::Key& digest) {
-  return entries_.Get(v1::Label::KIND_SOURCE, SourceKey(digest)).has_value();
+Engine::Tenant& Engine::TenantOf(const User& user) {
+  const absl::MutexLock lock(tenants_mutex_);
+  return tenants_.try_emplace(user.tenant, *this, user.tenant).first->second;
 }
 
-bool Engine::TouchSource(const cache::Key& digest) {
-  return entries_.Touch(v1::Label::KIND_SOURCE, SourceKey(digest));
+bool Engine::HasSource(const cache::Key& digest, const User& user) {
+  return entries_.Get(v1::Label::KIND_SOURCE, SourceKey(digest, user.tenant)).has_value();
 }
 
-void Engine::Upload(Source source, std::function<void()> done) {
-  executor_.Post([this, source = std::move(source), done = std::move(done)] {
-    sources_.Add(source);
+bool Engine::TouchSource(const cache::Key& digest, const User& user) {
+  return entries_.Touch(v1::Label::KIND_SOURCE, SourceKey(digest, user.tenant));
+}
+
+void Engine::Upload(Source source, const User& user, std::function<void()> done) {
+  executor_.Post([this, source = std::move(source), tenant = user.tenant, done = std::move(done)] {
+    sources_.Add(source, tenant);
     done();
   });
 }
 
 void Engine::GetManifest(const cache::Key& source, Caller caller, ProductCallback done) {
-  builder_.Analyze(source, Interactive(std::move(caller)), std::move(done));
+  Builder& builder = TenantOf(caller.user).builder;
+  builder.Analyze(source, Interactive(std::move(caller)), std::move(done));
 }
 
-std::optional<Engine::Answer> Engine::FindAnswer(const Request& request) {
-  auto frames = entries_.Get(v1::Label::KIND_RESPONSE, builder_.keys().Response(request));
+std::optional<Engine::Answer> Engine::FindAnswer(const Request& request, const User& user) {
+  Tenant& tenant = TenantOf(user);
+  auto frames = entries_.Get(v1::Label::KIND_RESPONSE, tenant.builder.keys().Response(request));
   if (!frames) return std::nullopt;
   const auto header = ReadHeader(frames->view());
+  ++tenant.hits;
   monitor_.NoteHits(1, header.effort());
-  if (header.size() > 0) NoteUse(request);
+  if (header.size() > 0) NoteUse(request, user);
   return Answer{*std::move(frames), true};
 }
 
 void Engine::Translate(Request request, Caller caller, AnswerCallback done) {
-  const bool may_compile = caller.right >= Right::kCompile;
-  const Flight flight(builder_.keys().Response(request), may_compile);
+  Tenant& tenant = TenantOf(caller.user);
+  const bool may_compile = caller.user.right >= Right::kCompile;
+  const Flight flight(tenant.builder.keys().Response(request), may_compile);
   if (request.compile_ahead && may_compile) {
-    done = [this, done, source = request.source, variant = request.variant](const auto& answer) {
+    done = [&tenant, done, source = request.source, variant = request.variant](const auto& answer) {
       done(answer);
-      if (answer.ok()) lookahead_.Add(source, variant);
+      if (answer.ok()) tenant.lookahead.Add(source, variant);
     };
   }
   {
     const absl::MutexLock lock(mutex_);
     std::vector<AnswerCallback>& waiters = flights_[flight];
-    waiters.emplace_back([this, request, done = std::move(done)](const auto& answer) {
-      if (answer.ok() && ReadHeader(answer->frames.view()).size() > 0) NoteUse(request);
-      done(answer);
-    });
+    waiters.emplace_back(
+        [this, request, user = caller.user, done = std::move(done)](const auto& answer) {
+          if (answer.ok() && ReadHeader(answer->frames.view()).size() > 0) NoteUse(request, user);
+          done(answer);
+        });
     if (waiters.size() > 1) return;
   }
-  executor_.Post([translation = std::make_shared<Translation>(
-                      *this, std::move(request), Interactive(std::move(caller)),
-                      std::bind_front(&Engine::Land, this, flight))] { translation->Start(); });
+  const auto land = std::bind_front(&Engine::Land, this, std::ref(tenant), request.source, flight);
+  const auto translation = std::make_shared<Translation>(*this, std::move(request),
+                                                         Interactive(std::move(caller)), land);
+  executor_.Post([translation] { translation->Start(); });
 }
 
-void Engine::Land(const Flight& flight, const absl::StatusOr<Answer>& answer) {
+void Engine::Land(Tenant& tenant, const cache::Key& source, const Flight& flight,
+                  const absl::StatusOr<Answer>& answer) {
   std::vector<AnswerCallback> waiters;
   {
     const absl::MutexLock lock(mutex_);
     waiters = std::move(flights_.extract(flight).mapped());
   }
+  if (answer.ok()) entries_.NoteAnswered(source, tenant.builder.keys().tenant());
   if (answer.ok() && answer->cached) {
+    tenant.hits += waiters.size();
     monitor_.NoteHits(waiters.size(), ReadHeader(answer->frames.view()).effort());
   } else if (!absl::IsNotFound(answer.status()) && !RetryDelay(answer.status())) {
     // A client that is told to upload or to wait asks again, and is counted then.
+    tenant.misses += waiters.size();
     monitor_.NoteMisses(waiters.size());
   }
   for (const AnswerCallback& waiter : waiters) waiter(answer);
@@ -183,54 +198,66 @@ void Engine::Land(const Flight& flight, const absl::StatusOr<Answer>& answer) {
 
 void Engine::Warm(Warmup warmup, Caller caller, std::stop_token cancelled,
                   WarmCallbacks callbacks) {
+  // The first kernel that works shows the module to be worth rebuilding.
+  callbacks.progress = [this, unnoted = std::optional(warmup), user = caller.user,
+                        progress = callbacks.progress](const v1::WarmProgress& update) mutable {
+    if (unnoted && update.compiled() + update.cached() > 0) {
+      usage_.NoteWarming(*std::exchange(unnoted, {}), user);
+    }
+    progress(update);
+  };
+  callbacks.done = [this, warmup, user = caller.user,
+                    done = callbacks.done](const absl::Status& status) {
+    status.ok() ? VerifyWarm(warmup, user, done) : done(status);
+  };
   const Demand demand = Demand::For(std::move(caller), Priority::kBackground, std::move(cancelled));
-  executor_.Post(
-      [this, demand, warmup = std::move(warmup), callbacks = std::move(callbacks)]() mutable {
-        // The first kernel that works shows the module to be worth rebuilding.
-        callbacks.progress =
-            [this, unnoted = std::optional(warmup),
-             progress = std::move(callbacks.progress)](const v1::WarmProgress& update) mutable {
-              if (unnoted && update.compiled() + update.cached() > 0)
-                usage_.NoteWarming(*std::exchange(unnoted, {}));
-              progress(update);
-            };
-        StartWarming(builder_, std::move(warmup), demand, callbacks);
-      });
+  executor_.Post([this, demand, warmup = std::move(warmup), callbacks = std::move(callbacks)] {
+    StartWarming(TenantOf(demand.caller().user).builder, warmup, demand, callbacks);
+  });
+}
+
+void Engine::VerifyWarm(Warmup warmup, const User& user,
+                        std::function<void(const absl::Status&)> done) {
+  executor_.Post([this, &builder = TenantOf(user).builder, warmup = std::move(warmup),
+                  done = std::move(done)] { CheckKept(builder, entries_, warmup, done); });
 }
 
 void Engine::Explain(Request request, Caller caller, ExplainCallback done) {
+  Builder& builder = TenantOf(caller.user).builder;
   const cache::Key source = request.source;
-  const auto explain = [this, request = std::move(request), done](const cache::Blob& manifest) {
-    const auto module = builder_.Parse(request.source, manifest);
+  const auto explain = [this, &builder, request = std::move(request),
+                        done](const cache::Blob& manifest) {
+    const auto module = builder.Parse(request.source, manifest);
     if (!module.ok()) return done(module.status());
-    const auto answer = [=, this](const UnitFinder::Result&) {
-      done(server::Explain(entries_.local(), **module, request, usage_.fingerprints()));
+    const auto answer = [=, this, &builder](const UnitFinder::Result&) {
+      done(server::Explain(entries_.local(), **module, request, builder.keys().tenant(),
+                           usage_.fingerprints()));
     };
     if (!entries_.is_shared()) return answer({});
     // What the shared tier has would hit, so it is brought here first.
-    builder_.finder().FindAll(*module, request.variant, MakePlan(**module, request).units,
-                              /*urgent=*/false, answer);
+    builder.finder().FindAll(*module, request.variant, MakePlan(**module, request).units,
+                             /*urgent=*/false, answer);
   };
-  builder_.Analyze(source, Interactive(std::move(caller)),
-                   [this, explain, done = std::move(done)](const auto& manifest) {
-                     if (!manifest.ok()) return done(manifest.status());
-                     executor_.Post(std::bind_front(explain, manifest->bytes));
-                   });
+  builder.Analyze(source, Interactive(std::move(caller)),
+                  [this, explain, done = std::move(done)](const auto& manifest) {
+                    if (!manifest.ok()) return done(manifest.status());
+                    executor_.Post(std::bind_front(explain, manifest->bytes));
+                  });
 }
 
-void Engine::ListUsage(std::function<void(const std::vector<v1::Usage>&)> done) {
-  executor_.Post([this, done = std::move(done)] { done(usage_.List()); });
+void Engine::ListUsage(const User& user, std::function<void(const std::vector<v1::Usage>&)> done) {
+  executor_.Post([this, user, done = std::move(done)] { done(usage_.ListFor(user)); });
 }
 
-void Engine::NoteReuse(const Request& request) {
-  builder_.TouchResponse(request);
-  if (TouchSource(request.source)) usage_.Note(request, 1);
+void Engine::NoteReuse(const Request& request, const User& user) {
+  TenantOf(user).builder.TouchResponse(request);
+  if (TouchSource(request.source, user)) usage_.Note(request, user, 1);
 }
 
 // A hit does not read the source, which would otherwise be the first to be evicted.
-void Engine::NoteUse(const Request& request) {
-  TouchSource(request.source);
-  usage_.Note(request, 1);
+void Engine::NoteUse(const Request& request, const User& user) {
+  TouchSource(request.source, user);
+  usage_.Note(request, user, 1);
 }
 
 Snapshot Engine::TakeSnapshot() const {
@@ -238,12 +265,13 @@ Snapshot Engine::TakeSnapshot() const {
           entries_.shared_stats()};
 }
 
-v1::Stats Engine::GetStats() const {
+v1::Stats Engine::GetStats(const User& user) {
   const Snapshot now = TakeSnapshot();
+  const Tenant& tenant = TenantOf(user);
   v1::Stats stats;
-  stats.set_hits(now.events.hits);
-  stats.set_misses(now.events.misses);
-  stats.set_compiles(now.events.compiles);
+  stats.set_hits(user.is_operator() ? now.events.hits : tenant.hits.load());
+  stats.set_misses(user.is_operator() ? now.events.misses : tenant.misses.load());
+  stats.set_compiles(user.is_operator() ? now.events.compiles : tenant.builder.compiles());
   stats.set_entries(now.store.entries);
   stats.set_bytes(now.store.bytes);
   stats.set_evictions(now.store.evictions);

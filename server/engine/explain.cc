@@ -25,10 +25,11 @@ struct Place {
 };
 
 std::vector<Place> ListPlaces(cache::Store& store, const Request& request,
+                              const std::string& tenant,
                               std::span<const std::string> fingerprints) {
   std::vector<Place> places;
   for (const std::string& fingerprint : fingerprints) {
-    const Keys keys(fingerprint);
+    const Keys keys(fingerprint, tenant);
     std::shared_ptr<const Module> module;
     if (const auto manifest = store.Get(keys.Manifest(request.source))) {
       module = Module::Parse(request.source, manifest->view()).value_or(nullptr);
@@ -77,7 +78,7 @@ v1::Explanation Locate(cache::Store& store, std::span<const Place> places, const
 }  // namespace
 
 std::vector<v1::Explanation> Explain(cache::Store& store, const Module& module,
-                                     const Request& request,
+                                     const Request& request, const std::string& tenant,
                                      std::span<const std::string> fingerprints) {
   const Plan plan = MakePlan(module, request);
   std::vector<v1::Explanation> all;
@@ -96,7 +97,7 @@ std::vector<v1::Explanation> Explain(cache::Store& store, const Module& module,
       kernels_of[kernel.unit()].push_back(kernel.name());
     }
   }
-  const std::vector<Place> places = ListPlaces(store, request, fingerprints);
+  const std::vector<Place> places = ListPlaces(store, request, tenant, fingerprints);
   const bool answered = store.Touch(places[0].keys.Response(request));
   for (const uint32_t unit : plan.units) {
     std::vector<std::string>& kernels = kernels_of[unit];

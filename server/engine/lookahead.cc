@@ -25,7 +25,8 @@ void Lookahead::StartFirst() {
     if (!modules_.empty()) StartFirst();
   };
   executor_.Post([this, done, module = modules_.front()] {
-    StartWarming(builder_, {module.source, module.variant}, {Priority::kSpare},
+    const Caller caller{.user = {.tenant = builder_.keys().tenant()}};
+    StartWarming(builder_, {module.source, module.variant}, Demand::For(caller, Priority::kSpare),
                  {.progress = [](const auto&) {}, .done = done});
   });
 }

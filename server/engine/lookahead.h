@@ -12,7 +12,8 @@
 
 namespace ptxd::server {
 
-// Takes one module at a time, so it holds one source in memory. Safe to call from many threads.
+// Serves the builder's tenant. Takes one module at a time, so it holds one source in memory. Safe
+// to call from many threads.
 class Lookahead {
  public:
   // With this many waiting, a module is passed over until it misses again.
@@ -23,13 +24,13 @@ class Lookahead {
   void Add(const cache::Key& source, const Variant& variant);
 
  private:
-  void StartFirst();
+  void StartFirst() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Builder& builder_;
   Executor& executor_;
   absl::Mutex mutex_;
   // The first is under way.
-  std::deque<Request> modules_;
+  std::deque<Request> modules_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace ptxd::server

@@ -25,8 +25,10 @@ std::string Quote(std::string_view name) {
 bool IndicesAreInRange(const v1::Manifest& manifest) {
   const uint32_t units = manifest.units_size();
   const uint32_t variables = manifest.variables_size();
-  for (const Kernel& kernel : manifest.kernels()) {
-    if (kernel.diagnostics().empty() && kernel.unit() >= units) return false;
+  for (const auto* kernels : {&manifest.kernels(), &manifest.forms()}) {
+    for (const Kernel& kernel : *kernels) {
+      if (kernel.diagnostics().empty() && kernel.unit() >= units) return false;
+    }
   }
   for (const auto& unit : manifest.units()) {
     if (std::ranges::any_of(unit.imports(), [&](uint32_t i) { return i >= variables; }))
@@ -77,10 +79,12 @@ absl::StatusOr<std::shared_ptr<const Module>> Module::Parse(const cache::Key& so
     return absl::InternalError("the worker made a malformed manifest");
   }
   module->first_kernels_.resize(module->manifest_.units_size());
-  for (const Kernel& kernel : module->manifest_.kernels()) {
-    module->by_name_[kernel.name()] = &kernel;
-    if (kernel.diagnostics().empty() && module->KernelOf(kernel.unit()).empty()) {
-      module->first_kernels_[kernel.unit()] = kernel.name();
+  for (const auto* kernels : {&module->manifest_.kernels(), &module->manifest_.forms()}) {
+    for (const Kernel& kernel : *kernels) {
+      module->by_name_[kernel.name()] = &kernel;
+      if (kernel.diagnostics().empty() && module->KernelOf(kernel.unit()).empty()) {
+        module->first_kernels_[kernel.unit()] = kernel.name();
+      }
     }
   }
   return module;

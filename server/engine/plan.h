@@ -25,7 +25,7 @@ class Module {
 
   const cache::Key& source() const { return source_; }
   const v1::Manifest& manifest() const { return manifest_; }
-  // Null if there is none.
+  // A kernel, or another form of one. Null if there is none.
   const v1::Manifest::Kernel* FindKernel(std::string_view name) const;
   bool IsResident(uint32_t unit) const {
     return manifest_.has_resident_unit() && manifest_.resident_unit() == unit;

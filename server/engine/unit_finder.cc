@@ -22,25 +22,25 @@ Product AsProduct(Label::Kind kind, const Module& module, const cache::Blob& byt
 
 struct UnitFinder::Search {
   void Add(uint32_t unit, const std::optional<Product>& product) {
-    {
-      const absl::MutexLock lock(mutex);
-      if (product) {
-        result.found.emplace_back(unit, *product);
-      } else {
-        result.missing.push_back(unit);
-      }
-      if (--remaining > 0) return;
+    absl::ReleasableMutexLock lock(mutex);
+    if (product) {
+      result.found.emplace_back(unit, *product);
+    } else {
+      result.missing.push_back(unit);
     }
-    std::ranges::sort(result.missing);
-    done(result);
+    if (--remaining > 0) return;
+    Result whole = std::move(result);
+    lock.Release();
+    std::ranges::sort(whole.missing);
+    done(whole);
   }
 
   const std::shared_ptr<const Module> module;
   const Variant variant;
   const bool urgent;
   const Callback done;
-  size_t remaining;
-  Result result;
+  size_t remaining ABSL_GUARDED_BY(mutex);
+  Result result ABSL_GUARDED_BY(mutex);
   absl::Mutex mutex;
 };
 

@@ -18,8 +18,8 @@ class Warming : public std::enable_shared_from_this<Warming> {
  public:
   Warming(Builder& builder, Warmup warmup, Demand demand, WarmCallbacks callbacks)
       : builder_(builder),
-        whole_{warmup.source, std::move(warmup.variant)},
-        requests_(std::move(warmup.selection)),
+        warmup_(std::move(warmup)),
+        whole_{warmup_.source, warmup_.variant},
         callbacks_(std::move(callbacks)),
         demand_(std::move(demand)) {}
 
@@ -35,7 +35,7 @@ class Warming : public std::enable_shared_from_this<Warming> {
     auto module = builder_.Parse(whole_.source, manifest->bytes);
     if (!module.ok()) return callbacks_.done(module.status());
     module_ = *std::move(module);
-    if (!requests_) requests_ = AllRequests();
+    requests_ = RequestsOf(warmup_, *module_);
     SelectKernels();
     std::vector<uint32_t> units;
     units.reserve(kernels_of_.size());
@@ -50,20 +50,8 @@ class Warming : public std::enable_shared_from_this<Warming> {
                                      const Units& all) { self->OnCompiled(status, all); }});
   }
 
-  std::vector<Request> AllRequests() const {
-    std::vector<Request> all = {whole_};
-    if (module_->manifest().has_resident_unit()) {
-      all.push_back({whole_.source, whole_.variant, {}, v1::LINKAGE_RESIDENT});
-    }
-    for (const auto& kernel : module_->manifest().kernels()) {
-      if (!kernel.diagnostics().empty()) continue;
-      all.push_back({whole_.source, whole_.variant, {kernel.name()}, v1::LINKAGE_IMPORTING});
-    }
-    return all;
-  }
-
   void SelectKernels() {
-    for (const Request& request : *requests_) {
+    for (const Request& request : requests_) {
       const Plan plan = MakePlan(*module_, request);
       for (const uint32_t unit : plan.units) kernels_of_[unit];
       for (const auto& failure : plan.failures) failures_.try_emplace(failure.kernel(), failure);
@@ -137,7 +125,7 @@ class Warming : public std::enable_shared_from_this<Warming> {
       progress.mutable_diagnostics()->Add(plan.diagnostics.begin(), plan.diagnostics.end());
       callbacks_.progress(progress);
     }
-    for (const Request& request : *requests_) {
+    for (const Request& request : requests_) {
       if (demand_.priority == Priority::kSpare && request.linkage == whole_.linkage) continue;
       Link(request, units);
     }
@@ -156,17 +144,18 @@ class Warming : public std::enable_shared_from_this<Warming> {
   }
 
   void OnLinked(const absl::Status& status) {
-    {
-      const absl::MutexLock lock(mutex_);
-      link_status_.Update(status);
-      if (--pending_ > 0) return;
-    }
-    callbacks_.done(link_status_);
+    absl::ReleasableMutexLock lock(mutex_);
+    link_status_.Update(status);
+    if (--pending_ > 0) return;
+    const absl::Status outcome = link_status_;
+    lock.Release();
+    callbacks_.done(outcome);
   }
 
   Builder& builder_;
+  const Warmup warmup_;
   const Request whole_;
-  std::optional<std::vector<Request>> requests_;
+  std::vector<Request> requests_;
   const WarmCallbacks callbacks_;
   const Demand demand_;
   std::shared_ptr<const Module> module_;
@@ -177,13 +166,26 @@ class Warming : public std::enable_shared_from_this<Warming> {
   std::vector<std::pair<uint32_t, bool>> await_resident_;
 
   absl::Mutex mutex_;
-  bool announced_ = false;
+  bool announced_ ABSL_GUARDED_BY(mutex_) = false;
   // The links under way, and one more until all have been started.
-  int pending_ = 1;
-  absl::Status link_status_;
+  int pending_ ABSL_GUARDED_BY(mutex_) = 1;
+  absl::Status link_status_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace
+
+std::vector<Request> RequestsOf(const Warmup& warmup, const Module& module) {
+  if (warmup.selection) return *warmup.selection;
+  std::vector<Request> all = {{warmup.source, warmup.variant}};
+  if (module.manifest().has_resident_unit()) {
+    all.push_back({warmup.source, warmup.variant, {}, v1::LINKAGE_RESIDENT});
+  }
+  for (const auto& kernel : module.manifest().kernels()) {
+    if (!kernel.diagnostics().empty()) continue;
+    all.push_back({warmup.source, warmup.variant, {kernel.name()}, v1::LINKAGE_IMPORTING});
+  }
+  return all;
+}
 
 void StartWarming(Builder& builder, Warmup warmup, Demand demand, const WarmCallbacks& callbacks) {
   std::make_shared<Warming>(builder, std::move(warmup), std::move(demand), callbacks)->Start();

@@ -19,6 +19,9 @@ struct WarmCallbacks {
   std::function<void(const absl::Status&)> done;
 };
 
+// The requests whose answers it stores.
+std::vector<Request> RequestsOf(const Warmup& warmup, const Module& module);
+
 // Compiles the units and then links them, all in the background. If a worker fails, the other units
 // are still compiled. kSpare leaves out the link of the whole module, which no running program asks
 // for.

@@ -14,8 +14,10 @@ cc_library(
     hdrs = ["auth.h"],
     copts = THREAD_SAFETY,
     deps = [
+        ":listener",
         "//cache:key",
         "//server/base:caller",
+        "//server/base:peer",
         "//server/base:text_files",
         "@conda//:absl",
         "@conda//:grpc",
@@ -44,10 +46,37 @@ cc_library(
     copts = THREAD_SAFETY,
     deps = [
         ":auth",
+        ":listener",
         "//server/base:caller",
+        "//server/base:clock",
         "//server/base:log",
         "//server/base:monitor",
         "//server/base:quota",
+        "@conda//:absl",
+        "@conda//:grpc",
+    ],
+)
+
+cc_library(
+    name = "listener",
+    srcs = ["listener.cc"],
+    hdrs = ["listener.h"],
+    deps = [
+        "//server/base:address",
+        "//server/base:peer",
+        "@conda//:absl",
+        "@conda//:grpc",
+    ],
+)
+
+cc_library(
+    name = "raw_service",
+    srcs = ["raw_service.cc"],
+    hdrs = ["raw_service.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        ":calls",
+        ":front_desk",
         "@conda//:absl",
         "@conda//:grpc",
     ],
@@ -59,13 +88,28 @@ cc_library(
     hdrs = ["service.h"],
     copts = THREAD_SAFETY,
     deps = [
-        ":calls",
-        "//proto:ptxd_grpc",
+        ":raw_service",
+        "//proto:ptxd_proto",
         "//proto:target",
         "//server/engine",
         "//server/engine:frames",
         "@conda//:absl",
         "@conda//:protobuf",
+    ],
+)
+
+cc_library(
+    name = "standard_services",
+    srcs = ["standard_services.cc"],
+    hdrs = ["standard_services.h"],
+    copts = THREAD_SAFETY,
+    deps = [
+        ":raw_service",
+        ":service",
+        "//proto:health_proto",
+        "@conda//:absl",
+        "@conda//:grpc",
+        "@conda//:grpc_reflection",
     ],
 )
 
@@ -86,9 +130,14 @@ cc_test(
     name = "rpc_test",
     srcs = [
         "admission_test.cc",
+        "connections_test.cc",
         "security_test.cc",
+        "tenants_test.cc",
     ],
     deps = [
+        "//proto:admin_grpc",
+        "//server/base:peer",
+        "//server/testing:fake_s3",
         "//server/testing:fixture",
         "//tests/support:certificates",
         "//tests/support:http",

@@ -6,6 +6,7 @@
 
 #include <list>
 
+#include "proto/admin.grpc.pb.h"
 #include "server/testing/fixture.h"
 #include "tests/support/http.h"
 
@@ -157,12 +158,50 @@ TEST_F(AdmissionTest, AnAnnouncedDigestCannotNameOtherBytes) {
 }
 
 // Its windows stay small, however the connection's speed is guessed.
-std::unique_ptr<v1::Translator::Stub> SlowReader(const std::string& address) {
+std::shared_ptr<grpc::Channel> SlowChannel(const std::string& address) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  return v1::Translator::NewStub(
-      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
+  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+}
+
+std::unique_ptr<v1::Translator::Stub> SlowReader(const std::string& address) {
+  return v1::Translator::NewStub(SlowChannel(address));
+}
+
+TEST_F(AdmissionTest, EveryCallWhoseRequestNeverComesIsCutOff) {
+  StartWith({"--stall-timeout", "1", "--allow-restore"});
+  std::vector<std::string> paths = {
+      "/grpc.health.v1.Health/Check", "/grpc.health.v1.Health/Watch",
+      "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
+      "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"};
+  for (const auto* file : {v1::Stats::descriptor()->file(), v1::Change::descriptor()->file()}) {
+    const auto& service = *file->service(0);
+    for (int i = 0; i < service.method_count(); ++i) {
+      paths.push_back(absl::StrCat("/", service.full_name(), "/", service.method(i)->name()));
+    }
+  }
+  std::list<std::future<void>> calls;
+  for (const std::string& path : paths) {
+    calls.push_back(std::async(std::launch::async, [&] {
+      using grpc::internal::RpcMethod;
+      grpc::ClientContext context;
+      context.set_deadline(std::chrono::system_clock::now() + std::chrono::minutes(1));
+      const std::unique_ptr<grpc::ClientReaderWriter<v1::Chunk, v1::Chunk>> stream(
+          grpc::internal::ClientReaderWriterFactory<v1::Chunk, v1::Chunk>::Create(
+              rpc_->channel().get(), RpcMethod(path.c_str(), RpcMethod::BIDI_STREAMING), &context));
+      EXPECT_EQ(stream->Finish().error_code(), grpc::CANCELLED) << path;
+    }));
+  }
+}
+
+TEST_F(AdmissionTest, ABackupThatIsNotReadIsCutOff) {
+  StartWith({"--stall-timeout", "1"});
+  Translate("kernel big size=8000000");
+  const auto stub = v1::Admin::NewStub(SlowChannel(daemon_->address()));
+  grpc::ClientContext context;
+  const auto reader = stub->Backup(&context, {});
+  EXPECT_TRUE(Reaches("ptxd_calls_total{method=\"Backup\",code=\"CANCELLED\"}", 1));
 }
 
 TEST_F(AdmissionTest, AClientThatNeverReadsIsCutOffAndALongCompileIsNot) {

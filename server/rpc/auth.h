@@ -1,4 +1,4 @@
-// From a call's token or certificate to a name and a role.
+// From a call's token, certificate or user id to a user and a role.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -21,14 +21,13 @@ struct AuthOptions {
   // Files. Either may be empty.
   std::string tokens;
   std::string certificate_roles;
-  // Set if the daemon authenticates nobody.
-  std::optional<Right> everyone;
+  // Set if the daemon authenticates nobody: the right of its own user and of root. Others compile.
+  std::optional<Right> owner;
 };
 
+// What a line of the tokens or the roles grants.
 struct Principal {
-  // Empty if nobody is authenticated.
-  std::string name;
-  Right right = Right::kNone;
+  User user;
   bool is_proxy = false;
 };
 
@@ -43,7 +42,9 @@ class Auth {
 
   WatchedFiles& files() { return files_; }
   // A token outranks a certificate. No error holds a token.
-  absl::StatusOr<Principal> Identify(const grpc::ServerContextBase& context) const;
+  absl::StatusOr<User> Identify(const grpc::ServerContextBase& context) const;
+  // Says why `user` may not make that call.
+  absl::Status Denial(const User& user, std::string_view method, Right needed) const;
 
  private:
   struct Roles {
@@ -53,13 +54,15 @@ class Auth {
   };
 
   absl::Status Use(std::span<const std::string> texts);
-  absl::StatusOr<Principal> ByToken(std::string_view header) const;
-  absl::StatusOr<Principal> ByCertificate(std::string_view name) const;
+  User ByUserId(const grpc::ServerContextBase& context) const;
+  absl::StatusOr<User> ByToken(std::string_view header) const;
+  // `unit` is the subject's organizational unit, which can only restrict it.
+  absl::StatusOr<Principal> ByCertificate(std::string_view name, std::string_view unit) const;
 
   const AuthOptions options_;
   WatchedFiles files_;
   mutable absl::Mutex mutex_;
-  Roles roles_;
+  Roles roles_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace ptxd::server

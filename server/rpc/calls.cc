@@ -16,12 +16,28 @@ constexpr size_t kLeastToCountAsUnread = 256 << 10;
 
 }  // namespace
 
-std::shared_ptr<ReplyStream> ReplyStream::Create(FrontDesk& desk, grpc::ServerContextBase& context,
-                                                 std::string_view method) {
-  std::shared_ptr<ReplyStream> stream(new ReplyStream(desk));
-  stream->call_.emplace(desk, context, method);
-  stream->self_ = stream;
+ReplyStream* ReplyStream::Start(FrontDesk& desk, grpc::ServerContextBase& context,
+                                std::string_view method, const Handler& handler) {
+  auto* stream = new ReplyStream(desk, context, handler);
+  stream->self_.reset(stream);
+  stream->call_.emplace(desk, context, method).AwaitClient();
+  stream->StartRead(&stream->in_transit_);
   return stream;
+}
+
+void ReplyStream::OnReadDone(bool ok) {
+  call_->StopAwaiting();
+  const absl::Status status = ok ? handler_(in_transit_, self_)
+                              : context_.IsCancelled()
+                                  ? absl::CancelledError()
+                                  : absl::InvalidArgumentError("the request is missing");
+  if (!status.ok()) Close(status);
+  in_transit_.Clear();
+  {
+    const absl::MutexLock lock(mutex_);
+    busy_ = false;
+  }
+  Advance();
 }
 
 void ReplyStream::Send(grpc::ByteBuffer message) {
@@ -79,15 +95,15 @@ void ReplyStream::Advance() {
   busy_ = true;
   const bool writes = !queue_.empty();
   if (writes) {
-    writing_.Swap(&queue_.front());
+    in_transit_.Swap(&queue_.front());
     queue_.pop_front();
     call_->AwaitClient();
   }
   std::optional<grpc::Status> end;
   if (queue_.empty() && status_ && (!writes || status_->ok())) end = call_->End(*status_);
   lock.Release();
-  if (!end) return StartWrite(&writing_);
-  writes ? StartWriteAndFinish(&writing_, {}, *end) : Finish(*end);
+  if (!end) return StartWrite(&in_transit_);
+  writes ? StartWriteAndFinish(&in_transit_, {}, *end) : Finish(*end);
 }
 
 UploadCall::UploadCall(Engine& engine, FrontDesk& desk, grpc::CallbackServerContext& context,
@@ -115,7 +131,7 @@ absl::Status UploadCall::Take(std::string_view text) {
     return absl::OutOfRangeError(
         absl::StrCat("the source is larger than the limit of ", kMaxSourceBytes >> 20, " MiB"));
   }
-  is_needless_ = is_needless_ || (announced_ && engine_.HasSource(*announced_));
+  is_needless_ = is_needless_ || (announced_ && engine_.HasSource(*announced_, call_.user()));
   if (is_needless_) return absl::OkStatus();
   writer_.Append(text);
   const size_t before = std::exchange(most_held_, std::max(most_held_, writer_.held_bytes()));
@@ -134,7 +150,7 @@ void UploadCall::OnReadDone(bool ok) {
   response_.set_source_digest(source.digest.view());
   call_.Describe({{"source", absl::BytesToHexString(source.digest.view())},
                   {"bytes", static_cast<int64_t>(size_)}});
-  engine_.Upload(std::move(source), [this] { Finish(call_.End(absl::OkStatus())); });
+  engine_.Upload(std::move(source), call_.user(), [this] { Finish(call_.End(absl::OkStatus())); });
 }
 
 void UploadCall::OnDone() { delete this; }

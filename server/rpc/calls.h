@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -19,13 +20,18 @@
 
 namespace ptxd::server {
 
-// A stream of serialized messages to one client. Safe to call from many threads, and after the
-// client has cancelled, which ends the call at once.
-class ReplyStream final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
+// A call with one request, and a stream of serialized messages to its client. Safe to call from
+// many threads, and after the client has cancelled, which ends the call at once.
+class ReplyStream final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer> {
  public:
-  // The stream also keeps itself alive until gRPC is done with it.
-  static std::shared_ptr<ReplyStream> Create(FrontDesk& desk, grpc::ServerContextBase& context,
-                                             std::string_view method);
+  // Either returns an error, or sees to it that the stream is closed.
+  using Handler =
+      std::function<absl::Status(grpc::ByteBuffer& request, const std::shared_ptr<ReplyStream>&)>;
+
+  // Reads the request and then calls `handler`, which must outlive the call. The stream keeps
+  // itself alive until gRPC is done with it.
+  static ReplyStream* Start(FrontDesk& desk, grpc::ServerContextBase& context,
+                            std::string_view method, const Handler& handler);
 
   // Only for the call's handler, until it hands the stream on.
   Call& call() { return *call_; }
@@ -37,8 +43,10 @@ class ReplyStream final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   std::stop_token cancelled() const { return cancel_.get_token(); }
 
  private:
-  explicit ReplyStream(FrontDesk& desk) : desk_(desk) {}
+  ReplyStream(FrontDesk& desk, grpc::ServerContextBase& context, const Handler& handler)
+      : desk_(desk), context_(context), handler_(handler) {}
 
+  void OnReadDone(bool ok) override;
   void OnWriteDone(bool ok) override;
   void OnCancel() override;
   void OnDone() override;
@@ -46,16 +54,20 @@ class ReplyStream final : public grpc::ServerWriteReactor<grpc::ByteBuffer> {
   void Advance();
 
   FrontDesk& desk_;
+  grpc::ServerContextBase& context_;
+  const Handler& handler_;
   // These two last until gRPC is done.
   std::optional<Call> call_;
   std::optional<Quota::Lease> unread_;
   std::shared_ptr<ReplyStream> self_;
   std::stop_source cancel_;
+  // The request, and then each message in turn. It belongs to whoever set `busy_`.
+  grpc::ByteBuffer in_transit_;
   absl::Mutex mutex_;
-  std::deque<grpc::ByteBuffer> queue_;
-  grpc::ByteBuffer writing_;
-  std::optional<absl::Status> status_;
-  bool busy_ = false;
+  std::deque<grpc::ByteBuffer> queue_ ABSL_GUARDED_BY(mutex_);
+  std::optional<absl::Status> status_ ABSL_GUARDED_BY(mutex_);
+  // From the start until the handler returns, and then during each write.
+  bool busy_ ABSL_GUARDED_BY(mutex_) = true;
 };
 
 // Reads one upload, and deletes itself.

@@ -3,13 +3,14 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_replace.h>
-#include <absl/time/clock.h>
 
 #include <algorithm>
 #include <random>
 #include <string>
 #include <utility>
+
+#include "server/base/clock.h"
+#include "server/rpc/listener.h"
 
 namespace ptxd::server {
 namespace {
@@ -34,27 +35,9 @@ std::optional<std::string> PlainHeader(const grpc::ServerContextBase& context,
   return std::string(value);
 }
 
-// gRPC gives a URI.
-std::string PeerAddress(const grpc::ServerContextBase& context) {
-  return absl::StrReplaceAll(context.peer(),
-                             {{"ipv4:", ""}, {"ipv6:", ""}, {"%5B", "["}, {"%5D", "]"}});
-}
-
 std::string NewRequestId() {
   static std::atomic<uint64_t> next = uint64_t{std::random_device()()} << 32;
   return absl::StrFormat("%016x", next++);
-}
-
-absl::Status Denial(const Principal& principal, std::string_view method, Right needed) {
-  if (!principal.name.empty()) {
-    const char* role = needed == Right::kRead ? "reader" : "compiler";
-    return absl::PermissionDeniedError(absl::StrCat(method, " needs the role ",
-                                                    needed >= Right::kManage ? "admin" : role,
-                                                    ", which '", principal.name, "' lacks"));
-  }
-  return absl::PermissionDeniedError(absl::StrCat(
-      method, " needs an admin, and this daemon has neither --tokens nor --tls-client-ca",
-      needed == Right::kRestore ? ". Or start it with --allow-restore" : ""));
 }
 
 LogLevel LevelOf(absl::StatusCode code, bool is_described) {
@@ -90,72 +73,72 @@ FrontDesk::FrontDesk(const Auth& auth, Monitor& monitor, const CallLimits& limit
                     kUnreadBytesOfOne) {}
 
 grpc::Status FrontDesk::Serve(grpc::ServerContextBase& context, std::string_view method,
-                              Right needed, absl::FunctionRef<absl::Status()> body) {
+                              Right needed, absl::FunctionRef<absl::Status(AdmittedCall&)> body) {
   Call call(*this, context, method);
   if (needed >= Right::kManage) call.Describe({{"role", "admin"}});
   const absl::Status status = call.Admit(needed);
-  return call.End(status.ok() ? body() : status);
+  return call.End(status.ok() ? body(call) : status);
 }
 
 void FrontDesk::CancelStalled() {
-  const int64_t limit = absl::ToUnixNanos(absl::Now() - stall_timeout_);
+  const int64_t limit = absl::ToInt64Nanoseconds(Uptime() - stall_timeout_);
   const absl::MutexLock lock(mutex_);
   for (Call* call : calls_) {
     if (call->awaited_since_ > limit) continue;
     call->StopAwaiting();
     Log(LogLevel::kWarning, "cancelled a call whose client has stalled (ptxd --stall-timeout)",
-        {{"method", std::string(call->method_)}, {"peer", PeerAddress(call->context_)}});
+        {{"method", std::string(call->method_)}, {"peer", PeerOf(call->context_).address}});
     // Its reactions run on other threads, so they can wait for our lock.
     call->context_.TryCancel();
   }
 }
 
-uint64_t FrontDesk::active() const {
-  const absl::MutexLock lock(mutex_);
-  return calls_.size();
-}
-
 Call::Call(FrontDesk& desk, grpc::ServerContextBase& context, std::string_view method)
-    : desk_(desk), context_(context), method_(method), start_(absl::Now()) {
-  ++desk_.started_;
+    : desk_(desk), context_(context), method_(method), start_(Uptime()) {
   const absl::MutexLock lock(desk_.mutex_);
   desk_.calls_.insert(this);
 }
 
 Call::~Call() {
+  if (is_counted_) --desk_.active_;
   const absl::MutexLock lock(desk_.mutex_);
   desk_.calls_.erase(this);
 }
 
 absl::Status Call::Admit(Right needed) {
+  is_counted_ = true;
+  ++desk_.started_;
+  ++desk_.active_;
   if (desk_.is_superseded_ && desk_.is_superseded_()) desk_.StartDraining();
   if (desk_.is_draining()) return absl::UnavailableError("the daemon is shutting down");
-  absl::StatusOr<Principal> principal = desk_.auth_.Identify(context_);
-  if (!principal.ok()) return principal.status();
-  principal_ = *std::move(principal);
-  return principal_.right >= needed ? absl::OkStatus() : Denial(principal_, method_, needed);
+  absl::StatusOr<User> user = desk_.auth_.Identify(context_);
+  if (!user.ok()) return user.status();
+  user_ = *std::move(user);
+  return user_.right >= needed ? absl::OkStatus() : desk_.auth_.Denial(user_, method_, needed);
 }
 
 const Caller& Call::caller() {
   if (caller_) return *caller_;
   // Whoever lies in this header can only divide the share of their own name.
-  const std::string peer = PlainHeader(context_, "ptxd-peer").value_or(PeerAddress(context_));
-  return caller_.emplace(
-      Client{principal_.name.empty() ? peer.substr(0, peer.rfind(':')) : principal_.name, peer},
-      principal_.right, PlainHeader(context_, "x-request-id").value_or(NewRequestId()));
+  const std::string peer = PlainHeader(context_, "ptxd-peer").value_or(PeerOf(context_).address);
+  std::string group = user_.name.empty() ? peer.substr(0, peer.rfind(':')) : user_.name;
+  if (!user_.tenant.empty()) absl::StrAppend(&group, "@", user_.tenant);
+  return caller_.emplace(Client{std::move(group), peer}, user_,
+                         PlainHeader(context_, "x-request-id").value_or(NewRequestId()));
 }
 
-void Call::AwaitClient() { awaited_since_ = absl::GetCurrentTimeNanos(); }
+void Call::AwaitClient() { awaited_since_ = absl::ToInt64Nanoseconds(Uptime()); }
 
 grpc::Status Call::End(const absl::Status& status) {
   desk_.monitor_.NoteCall(method_, status.code());
   if (const LogLevel level = LevelOf(status.code(), !fields_.empty()); IsLogged(level)) {
     fields_.insert(fields_.begin(), {{"request_id", caller().request_id},
                                      {"method", std::string(method_)},
-                                     {"client", principal_.name},
+                                     {"client", user_.name},
+                                     {"tenant", user_.tenant},
                                      {"peer", caller().client.connection},
                                      {"code", absl::StatusCodeToString(status.code())},
-                                     {"ms", absl::ToInt64Milliseconds(absl::Now() - start_)},
+                                     {"ms", absl::ToInt64Milliseconds(Uptime() - start_)},
                                      {"error", std::string(status.message())}});
     Log(level, "call", fields_);
   }

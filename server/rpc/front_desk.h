@@ -39,15 +39,16 @@ class FrontDesk {
 
   // For a call that is answered on its own thread. `body` runs if the call is admitted.
   grpc::Status Serve(grpc::ServerContextBase& context, std::string_view method, Right needed,
-                     absl::FunctionRef<absl::Status()> body);
+                     absl::FunctionRef<absl::Status(AdmittedCall&)> body);
   // To be called now and then.
   void CancelStalled();
   // New calls then get UNAVAILABLE.
   void StartDraining() { draining_ = true; }
 
   bool is_draining() const { return draining_; }
+  // These two count the calls that asked for admission.
   uint64_t started() const { return started_; }
-  uint64_t active() const;
+  uint64_t active() const { return active_; }
   Quota& uploads() { return uploads_; }
   Quota& upload_bytes() { return upload_bytes_; }
   Quota& unread_bytes() { return unread_bytes_; }
@@ -64,13 +65,14 @@ class FrontDesk {
   Quota unread_bytes_;
   std::atomic<bool> draining_ = false;
   std::atomic<uint64_t> started_ = 0;
-  mutable absl::Mutex mutex_;
-  absl::flat_hash_set<Call*> calls_;
+  std::atomic<uint64_t> active_ = 0;
+  absl::Mutex mutex_;
+  absl::flat_hash_set<Call*> calls_ ABSL_GUARDED_BY(mutex_);
 };
 
 // One call. It must be destroyed before gRPC is done with the context. For one thread at a time,
 // but for AwaitClient and StopAwaiting.
-class Call {
+class Call final : public AdmittedCall {
  public:
   // `method` must last for ever.
   Call(FrontDesk& desk, grpc::ServerContextBase& context, std::string_view method);
@@ -78,15 +80,16 @@ class Call {
   Call& operator=(const Call&) = delete;
   ~Call();
 
-  // Comes first.
+  // A call that skips this, as a health check does, keeps the daemon from neither idling nor
+  // exiting.
   absl::Status Admit(Right needed);
+  const User& user() const override { return user_; }
   // Costs more than the rest, so a hit does without it.
   const Caller& caller();
   // For its line in the log, which is then written at level info even if the call succeeds.
   void Describe(std::vector<LogField> fields) { fields_ = std::move(fields); }
-  // Between these two, the call is cancelled if the stall timeout passes.
-  void AwaitClient();
-  void StopAwaiting() { awaited_since_ = kNever; }
+  void AwaitClient() override;
+  void StopAwaiting() override { awaited_since_ = kNever; }
   // Counts and logs the call, and gives the status to finish it with.
   grpc::Status End(const absl::Status& status);
 
@@ -97,11 +100,12 @@ class Call {
   FrontDesk& desk_;
   grpc::ServerContextBase& context_;
   const std::string_view method_;
-  const absl::Time start_;
-  Principal principal_;
+  const absl::Duration start_;
+  bool is_counted_ = false;
+  User user_{.right = Right::kNone};
   std::optional<Caller> caller_;
   std::vector<LogField> fields_;
-  // In nanoseconds.
+  // The uptime, in nanoseconds.
   std::atomic<int64_t> awaited_since_ = kNever;
 };
 

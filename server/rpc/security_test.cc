@@ -1,5 +1,7 @@
 // Tokens, certificates and roles.
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <grpcpp/grpcpp.h>
 
 #include "server/testing/fixture.h"
@@ -158,6 +160,10 @@ TEST_F(SecurityTest, BadFilesAreNamedAndNotQuoted) {
               AllOf(HasSubstr(":2: the role"), Not(HasSubstr("abcdef"))));
   EXPECT_THAT(with_tokens("reader a 0123456789abcdef\nadmin b 0123456789abcdef"),
               HasSubstr("earlier line"));
+  for (const char* tenant : {"", "../x", "a@b", "-a"}) {
+    EXPECT_THAT(with_tokens(std::string("reader@") + tenant + " a 0123456789abcdef"),
+                HasSubstr(":1: a tenant has"));
+  }
   EXPECT_THAT(Refusal({"--config", tokens_}), Not(HasSubstr("abcdef")));
   EXPECT_THAT(with_tokens(std::string("\xFF\xFE"
                                       "a\0d\0m",
@@ -173,6 +179,46 @@ TEST_F(SecurityTest, BadFilesAreNamedAndNotQuoted) {
               AllOf(HasSubstr("no credentials"), Not(HasSubstr("hunter2"))));
 }
 
+TEST_F(SecurityTest, ASettingThatIsGivenButEmptyIsAnError) {
+  const auto empty = HasSubstr("is given but empty");
+  const std::string config = files_ / "config";
+  for (const std::string name :
+       {"tokens", "tls-cert", "tls-key", "tls-client-ca", "certificate-roles", "insecure",
+        "allow-restore", "worker-sandbox", "s3-ca", "s3-endpoint", "config"}) {
+    EXPECT_THAT(Refusal({"--" + name, ""}), empty) << name;
+    EXPECT_THAT(Refusal({"--" + name + "=", "--log-level=info"}), empty) << name;
+    const std::string variable = absl::StrReplaceAll("PTXD_" + name, {{"-", "_"}});
+    EXPECT_THAT(RunProgram({kDaemonProgram}, {{absl::AsciiStrToUpper(variable), ""}}).err, empty);
+  }
+  for (const char* line : {"tokens = \"\"", "tokens = ''", "tokens =", "tokens = []"}) {
+    WriteFile(config, line);
+    EXPECT_THAT(Refusal({"--config", config}), empty) << line;
+  }
+}
+
+TEST_F(SecurityTest, ACertificatesUnitOnlyRestrictsIt) {
+  const auto with_unit = [&](const std::string& name, const std::string& unit) {
+    const Authority::Leaf leaf = authority_.Issue(name, /*days=*/1, unit);
+    return RpcOptions{authority_.ca(), leaf.cert, leaf.key};
+  };
+  StartTls({"--tls-client-ca", client_ca_});
+  EXPECT_EQ(Code(with_unit("a", "ptxd:reader")), grpc::OK);
+  EXPECT_EQ(CodeOfAMiss(with_unit("a", "ptxd:reader")), grpc::PERMISSION_DENIED);
+  EXPECT_EQ(CodeOfAMiss(with_unit("a", "Sales")), grpc::NOT_FOUND);
+  EXPECT_EQ(Code(with_unit("a", "ptxd:proxy")), grpc::PERMISSION_DENIED);
+  EXPECT_EQ(Code(with_unit("a", "ptxd:compiler@red")), grpc::PERMISSION_DENIED);
+
+  WriteFile(roles_, "compiler@red a\xC2\xA0\nreader b\ncompiler *\n");
+  std::filesystem::remove(worker());
+  StartTls({"--tls-client-ca", client_ca_, "--certificate-roles", roles_});
+  EXPECT_EQ(CodeOfAMiss(with_unit("b", "ptxd:admin")), grpc::PERMISSION_DENIED);
+  const std::string digest =
+      Rpc(daemon_->address(), with_unit("a", "ptxd:compiler@red")).Upload("kernel a");
+  EXPECT_TRUE(Rpc(daemon_->address(), As("a")).GetManifest(digest).status.ok());
+  EXPECT_THAT(Rpc(daemon_->address(), As("c")).GetManifest(digest),
+              FailsWith(grpc::NOT_FOUND, "upload"));
+}
+
 TEST_F(SecurityTest, BeyondLoopbackItNeedsAuthenticationOrInsecure) {
   const auto run = [&](std::vector<std::string> flags) {
     // The worker is absent, so it ends before it listens.
@@ -185,7 +231,11 @@ TEST_F(SecurityTest, BeyondLoopbackItNeedsAuthenticationOrInsecure) {
               HasSubstr("--insecure"));
   const auto passes = HasSubstr("cannot start a worker");
   EXPECT_THAT(run({"--listen", "0.0.0.0:0", "--insecure"}), passes);
-  EXPECT_THAT(run({"--listen", "0.0.0.0:0", "--tokens", tokens_}), passes);
+  EXPECT_THAT(run({"--listen", "0.0.0.0:0", "--tokens", tokens_}), HasSubstr("in the clear"));
+  EXPECT_THAT(run({"--listen", "0.0.0.0:0", "--tokens", tokens_, "--insecure"}), passes);
+  EXPECT_THAT(
+      run({"--listen", "0.0.0.0:0", "--tokens", tokens_, "--tls-cert", cert_, "--tls-key", key_}),
+      passes);
   EXPECT_THAT(run({"--listen", "localhost:0"}), passes);
 }
 

@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <grpcpp/impl/server_callback_handlers.h>
 
 #include <algorithm>
 #include <array>
@@ -16,6 +17,11 @@
 namespace ptxd::server {
 namespace {
 
+absl::StatusOr<cache::Key> CheckSource(std::string_view digest) {
+  if (const auto source = cache::Key::FromBytes(digest)) return *source;
+  return absl::InvalidArgumentError("source_digest must be the 32 bytes of a SHA-256");
+}
+
 absl::StatusOr<Variant> CheckVariant(std::string_view spelling, v1::WaveMode wave_mode) {
   const Target* target = FindTarget(spelling);
   if (target == nullptr) return absl::InvalidArgumentError(UnknownTargetMessage(spelling));
@@ -24,13 +30,14 @@ absl::StatusOr<Variant> CheckVariant(std::string_view spelling, v1::WaveMode wav
                  target->wave_size() == 32 ? v1::WAVE_MODE_AUTO : wave_mode};
 }
 
-absl::StatusOr<Request> CheckRequest(const cache::Key& source,
-                                     const v1::TranslateRequest& message) {
+absl::StatusOr<Request> CheckRequest(const v1::TranslateRequest& message) {
+  const auto source = CheckSource(message.source_digest());
+  if (!source.ok()) return source.status();
   auto variant = CheckVariant(message.target(), message.wave_mode());
   if (!variant.ok()) return variant.status();
   if (!v1::Linkage_IsValid(message.linkage())) return absl::InvalidArgumentError("unknown linkage");
   if (!v1::Format_IsValid(message.format())) return absl::InvalidArgumentError("unknown format");
-  Request request{source, *std::move(variant), {}, message.linkage(), message.format()};
+  Request request{*source, *std::move(variant), {}, message.linkage(), message.format()};
   request.compile_ahead = message.compile_ahead();
   if (request.linkage != v1::LINKAGE_RESIDENT) {
     request.kernels.assign(message.kernels().begin(), message.kernels().end());
@@ -40,27 +47,25 @@ absl::StatusOr<Request> CheckRequest(const cache::Key& source,
   return request;
 }
 
-absl::StatusOr<Warmup> CheckWarmup(const cache::Key& source, const v1::WarmRequest& message) {
+absl::StatusOr<Warmup> CheckWarmup(const v1::WarmRequest& message) {
+  const auto source = CheckSource(message.source_digest());
+  if (!source.ok()) return source.status();
   auto variant = CheckVariant(message.target(), message.wave_mode());
   if (!variant.ok()) return variant.status();
-  Warmup warmup{source, *std::move(variant)};
+  Warmup warmup{*source, *std::move(variant)};
   if (message.has_selection()) warmup.selection.emplace();
   v1::TranslateRequest each;
+  each.set_source_digest(message.source_digest());
   each.set_target(message.target());
   each.set_wave_mode(message.wave_mode());
   for (const v1::Output& output : message.selection().outputs()) {
     each.set_linkage(output.linkage());
     *each.mutable_kernels() = output.kernels();
-    auto request = CheckRequest(source, each);
+    auto request = CheckRequest(each);
     if (!request.ok()) return request.status();
     warmup.selection->push_back(*std::move(request));
   }
   return warmup;
-}
-
-grpc::ByteBuffer Serialize(const google::protobuf::MessageLite& message) {
-  const grpc::Slice slice(message.SerializeAsString());
-  return {&slice, 1};
 }
 
 std::deque<grpc::ByteBuffer> SerializeEach(const auto& list) {
@@ -116,138 +121,117 @@ void Describe(Call& call, const cache::Key& source, const Variant& variant,
 
 }  // namespace
 
-// `handler` either returns an error, or sees to it that the stream is closed.
-template <typename Message, typename Handler>
-Service::RawReactor* Service::Stream(Context& context, std::string_view method, Right needed,
-                                     const grpc::ByteBuffer& bytes, Handler handler) {
-  const auto stream = ReplyStream::Create(desk_, context, method);
-  const auto start = [&] {
-    if (absl::Status status = stream->call().Admit(needed); !status.ok()) return status;
+template <typename Message>
+void Service::Route(std::string_view method, Right needed,
+                    absl::Status (Service::*handler)(const Message&, const Stream&)) {
+  AddStream(method, [=, this](grpc::ByteBuffer& bytes, const Stream& stream) {
+    absl::Status status = stream->call().Admit(needed);
     Message message;
-    grpc::ByteBuffer copy = bytes;
-    if (!grpc::SerializationTraits<Message>::Deserialize(&copy, &message).ok()) {
-      return absl::InvalidArgumentError("the request is malformed");
-    }
-    const auto source = cache::Key::FromBytes(message.source_digest());
-    if (!source)
-      return absl::InvalidArgumentError("source_digest must be the 32 bytes of a SHA-256");
-    return handler(*source, message, stream);
-  };
-  if (const absl::Status status = start(); !status.ok()) stream->Close(status);
-  return stream.get();
+    if (status.ok()) status = ParseRequest(bytes, message);
+    return status.ok() ? (this->*handler)(message, stream) : status;
+  });
 }
 
-grpc::ServerUnaryReactor* Service::AnswerNow(Context& context, std::string_view method,
-                                             absl::FunctionRef<void()> fill) {
-  grpc::ServerUnaryReactor* reactor = context.DefaultReactor();
-  reactor->Finish(desk_.Serve(context, method, Right::kRead, [&] {
-    fill();
+Service::Service(Engine& engine, FrontDesk& desk) : RawService(kName, desk), engine_(engine) {
+  Route("GetInfo", Right::kRead, &Service::GetInfo);
+  Route("GetManifest", Right::kRead, &Service::GetManifest);
+  Route("Translate", Right::kRead, &Service::Translate);
+  Route("Warm", Right::kCompile, &Service::Warm);
+  Route("GetStats", Right::kRead, &Service::GetStats);
+  Route("Revalidate", Right::kRead, &Service::Revalidate);
+  Route("Explain", Right::kRead, &Service::Explain);
+  Route("ListUsage", Right::kCompile, &Service::ListUsage);
+  Add("Upload", grpc::internal::RpcMethod::CLIENT_STREAMING,
+      new grpc::internal::CallbackClientStreamingHandler<v1::Chunk, v1::UploadResponse>(
+          [&engine, &desk](grpc::CallbackServerContext* context, v1::UploadResponse* response) {
+            return new UploadCall(engine, desk, *context, *response);
+          }));
+}
+
+absl::Status Service::GetInfo(const v1::GetInfoRequest&, const Stream& stream) {
+  v1::Info info;
+  info.set_fingerprint(engine_.fingerprint());
+  for (const Target& target : KnownTargets()) info.add_targets(target.name);
+  stream->Close({}, {Serialize(info)});
+  return absl::OkStatus();
+}
+
+absl::Status Service::GetStats(const v1::GetStatsRequest&, const Stream& stream) {
+  stream->Close({}, {Serialize(engine_.GetStats(stream->call().user()))});
+  return absl::OkStatus();
+}
+
+absl::Status Service::GetManifest(const v1::GetManifestRequest& message, const Stream& stream) {
+  const auto source = CheckSource(message.source_digest());
+  if (!source.ok()) return source.status();
+  engine_.GetManifest(*source, stream->call().caller(),
+                      [&engine = engine_, stream](const auto& manifest) {
+                        if (!manifest.ok()) return stream->Close(manifest.status());
+                        stream->Close({}, ManifestMessages(engine.fingerprint(), manifest->bytes));
+                      });
+  return absl::OkStatus();
+}
+
+absl::Status Service::Translate(const v1::TranslateRequest& message, const Stream& stream) {
+  auto request = CheckRequest(message);
+  if (!request.ok()) return request.status();
+  if (const auto answer = engine_.FindAnswer(*request, stream->call().user())) {
+    stream->Close({}, AnswerMessages(*answer));
     return absl::OkStatus();
-  }));
-  return reactor;
-}
-
-grpc::ServerUnaryReactor* Service::GetInfo(Context* context, const v1::GetInfoRequest*,
-                                           v1::Info* response) {
-  return AnswerNow(*context, "GetInfo", [&] {
-    response->set_fingerprint(engine_.fingerprint());
-    for (const Target& target : KnownTargets()) response->add_targets(target.name);
-  });
-}
-
-grpc::ServerUnaryReactor* Service::GetStats(Context* context, const v1::GetStatsRequest*,
-                                            v1::Stats* response) {
-  return AnswerNow(*context, "GetStats", [&] { *response = engine_.GetStats(); });
-}
-
-grpc::ServerReadReactor<v1::Chunk>* Service::Upload(Context* context,
-                                                    v1::UploadResponse* response) {
-  return new UploadCall(engine_, desk_, *context, *response);
-}
-
-Service::RawReactor* Service::GetManifest(Context* context, const grpc::ByteBuffer* bytes) {
-  return Stream<v1::GetManifestRequest>(
-      *context, "GetManifest", Right::kRead, *bytes,
-      [this](const cache::Key& source, const auto&, const auto& stream) {
-        engine_.GetManifest(
-            source, stream->call().caller(), [&engine = engine_, stream](const auto& manifest) {
-              if (!manifest.ok()) return stream->Close(manifest.status());
-              stream->Close({}, ManifestMessages(engine.fingerprint(), manifest->bytes));
-            });
-        return absl::OkStatus();
-      });
-}
-
-Service::RawReactor* Service::Translate(Context* context, const grpc::ByteBuffer* bytes) {
-  return Stream<v1::TranslateRequest>(
-      *context, "Translate", Right::kRead, *bytes,
-      [this](const cache::Key& source, const auto& message, const auto& stream) {
-        auto request = CheckRequest(source, message);
-        if (!request.ok()) return request.status();
-        if (const auto answer = engine_.FindAnswer(*request)) {
-          stream->Close({}, AnswerMessages(*answer));
-          return absl::OkStatus();
-        }
-        Describe(stream->call(), source, request->variant,
-                 request->kernels.empty() ? "" : request->kernels[0]);
-        engine_.Translate(*std::move(request), stream->call().caller(),
-                          [stream](const auto& answer) {
-                            if (!answer.ok()) return stream->Close(answer.status());
-                            stream->Close({}, AnswerMessages(*answer));
-                          });
-        return absl::OkStatus();
-      });
-}
-
-Service::RawReactor* Service::Warm(Context* context, const grpc::ByteBuffer* bytes) {
-  return Stream<v1::WarmRequest>(
-      *context, "Warm", Right::kCompile, *bytes,
-      [this](const cache::Key& source, const auto& message, const auto& stream) {
-        auto warmup = CheckWarmup(source, message);
-        if (!warmup.ok()) return warmup.status();
-        Describe(stream->call(), source, warmup->variant);
-        engine_.Warm(*std::move(warmup), stream->call().caller(), stream->cancelled(),
-                     {.progress = [stream](const auto& update) { stream->Send(Serialize(update)); },
-                      .done = [stream](const auto& status) { stream->Close(status); }});
-        return absl::OkStatus();
-      });
-}
-
-grpc::ServerUnaryReactor* Service::Revalidate(Context* context, const v1::TranslateRequest* message,
-                                              v1::RevalidateResponse* response) {
-  return AnswerNow(*context, "Revalidate", [&] {
-    if (const auto source = cache::Key::FromBytes(message->source_digest())) {
-      if (const auto request = CheckRequest(*source, *message); request.ok()) {
-        engine_.NoteReuse(*request);
-      }
-    }
-    response->set_fingerprint(engine_.fingerprint());
-  });
-}
-
-Service::RawReactor* Service::Explain(Context* context, const grpc::ByteBuffer* bytes) {
-  return Stream<v1::TranslateRequest>(
-      *context, "Explain", Right::kRead, *bytes,
-      [this](const cache::Key& source, const auto& message, const auto& stream) {
-        auto request = CheckRequest(source, message);
-        if (!request.ok()) return request.status();
-        engine_.Explain(*std::move(request), stream->call().caller(),
-                        [stream](const auto& explanations) {
-                          if (!explanations.ok()) return stream->Close(explanations.status());
-                          stream->Close({}, SerializeEach(*explanations));
-                        });
-        return absl::OkStatus();
-      });
-}
-
-Service::RawReactor* Service::ListUsage(Context* context, const grpc::ByteBuffer*) {
-  const auto stream = ReplyStream::Create(desk_, *context, "ListUsage");
-  if (const absl::Status status = stream->call().Admit(Right::kCompile); !status.ok()) {
-    stream->Close(status);
-  } else {
-    engine_.ListUsage([stream](const auto& list) { stream->Close({}, SerializeEach(list)); });
   }
-  return stream.get();
+  Describe(stream->call(), request->source, request->variant,
+           request->kernels.empty() ? "" : request->kernels[0]);
+  engine_.Translate(*std::move(request), stream->call().caller(), [stream](const auto& answer) {
+    if (!answer.ok()) return stream->Close(answer.status());
+    stream->Close({}, AnswerMessages(*answer));
+  });
+  return absl::OkStatus();
+}
+
+absl::Status Service::Warm(const v1::WarmRequest& message, const Stream& stream) {
+  auto warmup = CheckWarmup(message);
+  if (!warmup.ok()) return warmup.status();
+  const auto close = [stream](const absl::Status& status) { stream->Close(status); };
+  if (message.verify()) {
+    engine_.VerifyWarm(*std::move(warmup), stream->call().user(), close);
+    return absl::OkStatus();
+  }
+  Describe(stream->call(), warmup->source, warmup->variant);
+  engine_.Warm(*std::move(warmup), stream->call().caller(), stream->cancelled(),
+               {.progress = [stream](const auto& update) { stream->Send(Serialize(update)); },
+                .done = close});
+  return absl::OkStatus();
+}
+
+absl::Status Service::Revalidate(const v1::TranslateRequest& message, const Stream& stream) {
+  if (const auto request = CheckRequest(message); request.ok()) {
+    engine_.NoteReuse(*request, stream->call().user());
+  }
+  v1::RevalidateResponse response;
+  response.set_fingerprint(engine_.fingerprint());
+  stream->Close({}, {Serialize(response)});
+  return absl::OkStatus();
+}
+
+absl::Status Service::Explain(const v1::TranslateRequest& message, const Stream& stream) {
+  auto request = CheckRequest(message);
+  if (!request.ok()) return request.status();
+  engine_.Explain(*std::move(request), stream->call().caller(), [stream](const auto& explanations) {
+    if (!explanations.ok()) return stream->Close(explanations.status());
+    stream->Close({}, SerializeEach(*explanations));
+  });
+  return absl::OkStatus();
+}
+
+absl::Status Service::ListUsage(const v1::ListUsageRequest&, const Stream& stream) {
+  const User& user = stream->call().user();
+  if (user.name.empty()) {
+    return absl::PermissionDeniedError(
+        "ListUsage gives the caller's own uses, and with neither --tokens nor --tls-client-ca this "
+        "daemon cannot tell who is calling from another host or through a proxy");
+  }
+  engine_.ListUsage(user, [stream](const auto& list) { stream->Close({}, SerializeEach(list)); });
+  return absl::OkStatus();
 }
 
 }  // namespace ptxd::server

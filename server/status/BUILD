@@ -16,6 +16,7 @@ cc_library(
     deps = [
         ":render",
         "//server/base:address",
+        "//server/base:peer",
         "//server/engine:snapshot",
         "@conda//:absl",
         "@conda//:microhttpd",

@@ -30,11 +30,11 @@ class OperationsTest : public DaemonFixture {
 };
 
 TEST_F(OperationsTest, FlagsOutrankTheEnvironmentWhichOutranksTheFile) {
-  WriteFile(
-      config_,
-      absl::StrCat("\xEF\xBB\xBF# größe\r\nworkers = 3\r\nmax_cache_size\t= \"1MiB\"  # small\r\n",
-                   "http = \"127.0.0.1:0\"\r\ninsecure = false\r\ntokens = \"\"\r\nworker-path = '",
-                   kFakeWorker, "'", std::string(1, '\0')));
+  WriteFile(config_,
+            absl::StrCat(
+                "\xEF\xBB\xBF# größe\r\nworkers = 3\r\nmax_cache_size\t= \"1MiB\"  # small\r\n",
+                "http = \"127.0.0.1:0\"\r\ninsecure = false\r\ns3-bucket = \"\"\r\nworker-path = '",
+                kFakeWorker, "'", std::string(1, '\0')));
   const auto workers = [&](const std::vector<std::string>& flags, Environment environment) {
     environment["PTXD_CONFIG"] = config_;
     daemon_.emplace(flags, kDaemonProgram, environment);

@@ -93,7 +93,7 @@ std::string Section(std::string_view title, std::string_view style, std::string_
 
 }  // namespace
 
-std::string RenderStatusPage(const Snapshot& snapshot) {
+std::string RenderStatusPage(const Snapshot& snapshot, bool shows_failures) {
   const Monitor::Report& events = snapshot.events;
   std::string causes;
   for (size_t i = 0; i < events.causes.size() && i < kShownCauses; ++i) {
@@ -111,9 +111,11 @@ std::string RenderStatusPage(const Snapshot& snapshot) {
                                 " UTC.")),
       Tiles(snapshot),
       Section("Most frequent refusals", "", Row("th", {"Cause", "Kernels"}), causes),
-      Section("Recent failures", "long",
-              Row("th", {"Time, UTC", "Kernel", "Target", "Failure", "Client", "Request"}),
-              failures),
+      shows_failures
+          ? Section("Recent failures", "long",
+                    Row("th", {"Time, UTC", "Kernel", "Target", "Failure", "Client", "Request"}),
+                    failures)
+          : Element("p", "Failures are shown only to root and the daemon's user, over loopback."),
       "</html>\n");
 }
 

@@ -59,6 +59,7 @@ cc_library(
         ":entries",
         ":keys",
         "//cache:key",
+        "//server/base:clock",
         "//server/base:source",
         "@conda//:absl",
     ],
@@ -71,8 +72,10 @@ cc_library(
     copts = THREAD_SAFETY,
     deps = [
         ":keys",
+        "//cache:files",
         "//proto:ptxd_proto",
         "//proto:wire",
+        "//server/base:caller",
         "@conda//:absl",
     ],
 )

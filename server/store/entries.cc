@@ -12,17 +12,20 @@ namespace {
 
 constexpr size_t kLeastToShare = 1 << 20;
 
-std::string ObjectName(Entries::Kind kind, std::string_view fingerprint, const cache::Key& key) {
-  return kind == v1::Label::KIND_SOURCE ? cache::SourceObjectName(key)
-                                        : cache::ToolchainObjectName(fingerprint, key);
+std::string NameOf(const cache::Key& key, const v1::Label& label) {
+  return cache::ObjectName{key, label.fingerprint(), label.tenant()}.ToString();
+}
+
+cache::Key AccountOf(std::string_view source, std::string_view tenant) {
+  return cache::MakeKey({source, tenant});
 }
 
 }  // namespace
 
-void Entries::Share(cache::ObjectStore& objects, const std::filesystem::path& data_dir,
-                    uint64_t journal_bytes) {
+void Entries::Share(cache::ObjectStore& objects, uint64_t journal_bytes) {
+  objects_ = &objects;
   reader_ = std::make_unique<cache::SharedReader>(objects);
-  writer_ = std::make_unique<cache::SharedWriter>(objects, local_, data_dir, journal_bytes);
+  writer_ = std::make_unique<cache::SharedWriter>(objects, local_, journal_bytes);
 }
 
 std::optional<cache::Blob> Entries::Get(Kind kind, const cache::Key& key) {
@@ -45,34 +48,32 @@ bool Entries::Touch(Kind kind, const cache::Key& key) {
 
 void Entries::Fetch(const cache::Key& key, const v1::Label& label, bool urgent, Callback done) {
   if (!is_shared()) return done(std::nullopt);
-  const std::string name = ObjectName(label.kind(), fingerprint_, key);
-  reader_->Read(name, urgent, [this, key, label, name, done = std::move(done)](const auto& found) {
+  const std::string name = NameOf(key, label);
+  const auto keep = [this, key, label, name, done = std::move(done)](const auto& found) {
     if (!found) return done(std::nullopt);
     KeepLocally(key, label, found->bytes);
     if (writer_->IsDue(key) && absl::Now() - found->written >= cache::SharedWriter::kRenewalAge) {
       writer_->Renew(name);
     }
     done(found->bytes);
-  });
+  };
+  reader_->Read(name, AccountOf(label.source_digest(), label.tenant()), urgent, keep);
+}
+
+void Entries::NoteAnswered(const cache::Key& source, const std::string& tenant) {
+  if (is_shared()) reader_->CloseAccount(AccountOf(source.view(), tenant));
 }
 
 bool Entries::Keep(const cache::Key& key, const v1::Label& label, const cache::Blob& bytes) {
   const bool is_new = !Touch(label.kind(), key);
   const bool kept = KeepLocally(key, label, bytes);
-  if (is_shared() && is_new) writer_->Write(ObjectName(label.kind(), fingerprint_, key), bytes);
+  if (is_shared() && is_new) writer_->Write(NameOf(key, label), label.SerializeAsString(), bytes);
   return kept;
 }
 
-absl::Status Entries::Forget(const cache::Key& key, const v1::Label& label) {
-  if (!is_shared()) {
-    return absl::FailedPreconditionError("this daemon has no shared tier (ptxd --s3-bucket)");
-  }
-  if (label.kind() != v1::Label::KIND_UNKNOWN) {
-    return writer_->Forget(ObjectName(label.kind(), label.fingerprint(), key));
-  }
-  absl::Status status = writer_->Forget(cache::SourceObjectName(key));
-  status.Update(writer_->Forget(cache::ToolchainObjectName(fingerprint_, key)));
-  return status;
+std::vector<std::string> Entries::ObjectNames(const cache::Key& key, const v1::Label& label) const {
+  if (label.kind() != v1::Label::KIND_UNKNOWN) return {NameOf(key, label)};
+  return {cache::ObjectName{key}.ToString(), cache::ObjectName{key, fingerprint_}.ToString()};
 }
 
 void Entries::Close(absl::Duration time) {
@@ -95,7 +96,16 @@ bool Entries::KeepLocally(const cache::Key& key, const v1::Label& label, const c
 }
 
 void Entries::NoteUse(Kind kind, const cache::Key& key) {
-  if (is_shared() && writer_->IsDue(key)) writer_->Renew(ObjectName(kind, fingerprint_, key));
+  if (!is_shared() || !writer_->IsDue(key)) return;
+  const auto entry = local_.Describe(key);
+  v1::Label label;
+  if (!entry.ok() || !label.ParseFromString(entry->label)) return;
+  // An entry of format 1 has no label, and no tenant.
+  label.set_fingerprint(kind == v1::Label::KIND_SOURCE ? "" : fingerprint_);
+  // A label that came from a backup may give no valid name.
+  if (const std::string name = NameOf(key, label); cache::ObjectName::Parse(name)) {
+    writer_->Renew(name);
+  }
 }
 
 }  // namespace ptxd::server

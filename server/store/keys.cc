@@ -5,22 +5,34 @@ namespace ptxd::server {
 using cache::Key;
 using cache::MakeKey;
 
-Key SourceKey(const Key& source) { return MakeKey({"source/1", source.view()}); }
+namespace {
 
-v1::Label SourceLabel(const Key& source) { return Keys("").Label(v1::Label::KIND_SOURCE, source); }
+Key OfTenant(std::string_view tenant, const Key& key) {
+  return tenant.empty() ? key : MakeKey({"tenant/1", tenant, key.view()});
+}
+
+}  // namespace
+
+Key SourceKey(const Key& source, std::string_view tenant) {
+  return OfTenant(tenant, MakeKey({"source/1", source.view()}));
+}
+
+v1::Label SourceLabel(const Key& source, const std::string& tenant) {
+  return Keys("", tenant).Label(v1::Label::KIND_SOURCE, source);
+}
 
 Key Keys::Manifest(const Key& source) const {
-  return MakeKey({"manifest/1", fingerprint_, source.view()});
+  return OfTenant(tenant_, MakeKey({"manifest/1", fingerprint_, source.view()}));
 }
 
 Key Keys::Object(std::string_view unit_digest, const Variant& variant) const {
-  return MakeKey(
-      {"object/1", fingerprint_, unit_digest, variant.target, std::to_string(variant.wave_mode)});
+  return OfTenant(tenant_, MakeKey({"object/1", fingerprint_, unit_digest, variant.target,
+                                    std::to_string(variant.wave_mode)}));
 }
 
 Key Keys::Refusal(const Key& source, std::string_view unit_digest, const Variant& variant) const {
-  return MakeKey({"refusal/1", fingerprint_, source.view(), unit_digest, variant.target,
-                  std::to_string(variant.wave_mode)});
+  return OfTenant(tenant_, MakeKey({"refusal/1", fingerprint_, source.view(), unit_digest,
+                                    variant.target, std::to_string(variant.wave_mode)}));
 }
 
 Key Keys::Response(const Request& request) const {
@@ -33,7 +45,7 @@ Key Keys::Response(const Request& request) const {
   hasher.AddField(std::to_string(request.linkage));
   hasher.AddField(std::to_string(request.format));
   for (const std::string& kernel : request.kernels) hasher.AddField(kernel);
-  return hasher.Finish();
+  return OfTenant(tenant_, hasher.Finish());
 }
 
 v1::Label Keys::Label(v1::Label::Kind kind, const Key& source, const Variant& variant,
@@ -43,6 +55,7 @@ v1::Label Keys::Label(v1::Label::Kind kind, const Key& source, const Variant& va
   label.set_kind(kind);
   label.set_source_digest(source.view());
   label.set_fingerprint(fingerprint_);
+  label.set_tenant(tenant_);
   label.set_target(variant.target);
   label.set_wave_mode(variant.wave_mode);
   // No PTX name goes beyond ASCII, and a request's must not be cut within a character.

@@ -42,13 +42,16 @@ struct Warmup {
   std::optional<std::vector<Request>> selection;
 };
 
-cache::Key SourceKey(const cache::Key& source);
-v1::Label SourceLabel(const cache::Key& source);
+cache::Key SourceKey(const cache::Key& source, std::string_view tenant = {});
+v1::Label SourceLabel(const cache::Key& source, const std::string& tenant = {});
 
-// The keys of what one translator makes.
+// The keys of what one translator makes for one tenant.
 class Keys {
  public:
-  explicit Keys(std::string fingerprint) : fingerprint_(std::move(fingerprint)) {}
+  explicit Keys(std::string fingerprint, std::string tenant = {})
+      : fingerprint_(std::move(fingerprint)), tenant_(std::move(tenant)) {}
+
+  const std::string& tenant() const { return tenant_; }
 
   cache::Key Manifest(const cache::Key& source) const;
   cache::Key Object(std::string_view unit_digest, const Variant& variant) const;
@@ -63,6 +66,7 @@ class Keys {
 
  private:
   std::string fingerprint_;
+  std::string tenant_;
 };
 
 }  // namespace ptxd::server

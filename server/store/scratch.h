@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/status/statusor.h>
+#include <sys/types.h>
 
 #include <filesystem>
 #include <memory>
@@ -20,12 +21,15 @@ class Scratch {
   ~Scratch();
 
   const std::filesystem::path& path() const { return path_; }
+  // Some file systems give it another than the daemon's user.
+  uid_t owner() const { return owner_; }
 
  private:
-  Scratch(std::filesystem::path path, std::filesystem::path link)
-      : path_(std::move(path)), link_(std::move(link)) {}
+  Scratch(std::filesystem::path path, uid_t owner, std::filesystem::path link)
+      : path_(std::move(path)), owner_(owner), link_(std::move(link)) {}
 
   const std::filesystem::path path_;
+  const uid_t owner_;
   const std::filesystem::path link_;
 };
 

@@ -175,6 +175,22 @@ TEST_F(SharedTierTest, HitsAreAnsweredWhileEveryReadHangs) {
   s3_.Become(Mood::kWorking);
 }
 
+// With no limit on the whole, a miss would make six reads in turn, each within the timeout.
+TEST_F(SharedTierTest, AMissWaitsForASlowBucketOnlyOnce) {
+  Node& node = AddNode({"--s3-timeout", "1"});
+  ASSERT_TRUE(Eventually([&] { return s3_.reads() == 1; }));
+  s3_.DelayReads(absl::Milliseconds(700));
+  for (const char* script : {"kernel a", "kernel b"}) {
+    const int before = s3_.reads();
+    EXPECT_THAT(node.Ask(script), FailsWith(grpc::NOT_FOUND, "upload"));
+    node.Translate(script);
+    EXPECT_THAT(s3_.reads() - before, AllOf(testing::Ge(1), testing::Le(3)));
+  }
+  node.AwaitWrites();
+  Node& other = AddNode({"--s3-timeout", "2"});
+  EXPECT_TRUE(other.Ask("kernel a")->header().cached());
+}
+
 TEST_F(SharedTierTest, MissesAreCompiledWhileItIsOutAndSharedWhenItIsBack) {
   Node& node = AddNode({"--s3-timeout", "1"});
   for (const Mood mood : {Mood::kHanging, Mood::kFailing, Mood::kDenying}) {

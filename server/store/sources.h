@@ -10,6 +10,7 @@
 #include <functional>
 #include <list>
 #include <optional>
+#include <string>
 
 #include "cache/key.h"
 #include "server/base/source.h"
@@ -25,30 +26,31 @@ class Sources {
 
   explicit Sources(Entries& entries) : entries_(entries) {}
 
-  void Add(const Source& source);
+  void Add(const Source& source, const std::string& tenant);
   // NOT_FOUND if the client must upload it. `done` runs on any thread.
-  void Find(const cache::Key& digest, bool urgent, const Callback& done);
+  void Find(const cache::Key& digest, const std::string& tenant, bool urgent, const Callback& done);
   // Lets go of the uploads that have not been used lately and, if the daemon is idle, of those that
   // the store took.
   void Expire(bool idle);
 
  private:
   struct Recent {
+    cache::Key key;
     Source source;
-    absl::Time used;
+    absl::Duration used;
     bool stored;
   };
 
-  std::optional<Source> FindHere(const cache::Key& digest);
-  bool Renew(const cache::Key& digest);
-  void Drop(std::list<Recent>::iterator recent);
+  std::optional<Source> FindHere(const cache::Key& key, const cache::Key& digest);
+  bool Renew(const cache::Key& key) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Drop(std::list<Recent>::iterator recent) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Entries& entries_;
   absl::Mutex mutex_;
   // From older to newer.
-  std::list<Recent> recent_;
-  absl::flat_hash_map<cache::Key, std::list<Recent>::iterator> by_digest_;
-  uint64_t recent_bytes_ = 0;
+  std::list<Recent> recent_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<cache::Key, std::list<Recent>::iterator> by_key_ ABSL_GUARDED_BY(mutex_);
+  uint64_t recent_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace ptxd::server

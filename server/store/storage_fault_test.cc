@@ -298,7 +298,7 @@ class FullDiskTest : public testing::TestWithParam<bool> {
         full_ && !GetParam() ? std::to_string(kLargestFile / 512) : "unlimited";
     daemon_.emplace(
         std::vector<std::string>{"sh", "-c", "ulimit -S -f " + limit + R"( && exec "$@")", "sh",
-                                 kDaemonProgram, "--data-dir", disk_, "--listen", address,
+                                 kDaemonProgram, "--data-dir", disk_ / "data", "--listen", address,
                                  "--worker-path", fs::absolute(kFakeWorker), "--max-cache-size",
                                  "4MiB"},
         Environment{{"TMPDIR", files_.path()}});

@@ -1,14 +1,13 @@
 #include "server/store/usage.h"
 
 #include <absl/log/log.h>
+#include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
-#include <sstream>
 #include <utility>
 
+#include "cache/files.h"
 #include "proto/wire.h"
 
 namespace ptxd::server {
@@ -41,8 +40,9 @@ uint64_t UsageLog::DiskShare(uint64_t max_cache_size) {
 // Half, since saving holds the old file and the new.
 UsageLog::UsageLog(const std::filesystem::path& data_dir, uint64_t disk_bytes,
                    const std::string& fingerprint)
-    : path_(data_dir / "usage"), max_bytes_(disk_bytes / 2), fingerprints_{fingerprint} {
-  Load();
+    : path_(data_dir / "usage"), max_bytes_(disk_bytes / 2), saved_fingerprints_{fingerprint} {
+  Load().IgnoreError();
+  fingerprints_ = saved_fingerprints_;
   saver_ = std::thread([this] {
     uint64_t seconds = 0;
     do {
@@ -57,18 +57,27 @@ UsageLog::~UsageLog() {
   saver_.join();
 }
 
-void UsageLog::Note(const Request& request, uint64_t uses) {
+void UsageLog::Note(const Request& request, const User& user, uint64_t uses) {
   if (request.format != v1::FORMAT_HSACO) return;
   v1::Usage usage = Subject(request.source, request.variant);
   usage.mutable_output()->set_linkage(request.linkage);
   usage.mutable_output()->mutable_kernels()->Add(request.kernels.begin(), request.kernels.end());
-  Add(usage.SerializeAsString(), {uses, Now()});
+  Note(std::move(usage), user, uses);
 }
 
-void UsageLog::NoteWarming(const Warmup& warmup) {
-  if (!warmup.selection)
-    return Add(Subject(warmup.source, warmup.variant).SerializeAsString(), {0, Now()});
-  for (const Request& request : *warmup.selection) Note(request, 0);
+void UsageLog::NoteWarming(const Warmup& warmup, const User& user) {
+  if (!warmup.selection) return Note(Subject(warmup.source, warmup.variant), user, 0);
+  for (const Request& request : *warmup.selection) Note(request, user, 0);
+}
+
+void UsageLog::Note(v1::Usage subject, const User& user, uint64_t uses) {
+  const uint64_t now = Now();
+  subject.set_tenant(user.tenant);
+  Add(subject.SerializeAsString(), {uses, now});
+  // A reader may list nothing, and an admin gets the totals.
+  if (user.right != Right::kCompile || user.name.empty()) return;
+  subject.set_user(user.name);
+  Add(subject.SerializeAsString(), {uses, now, /*is_personal=*/true});
 }
 
 void UsageLog::Merge(v1::Usage usage) {
@@ -83,6 +92,7 @@ void UsageLog::Merge(v1::Usage usage) {
                std::max(count.last_asked, row->second.last_asked)};
     }
   }
+  count.is_personal = !usage.user().empty();
   Add(subject, count);
 }
 
@@ -100,6 +110,21 @@ std::vector<v1::Usage> UsageLog::List() const {
   return list;
 }
 
+std::vector<v1::Usage> UsageLog::ListFor(const User& user) const {
+  const bool is_admin = user.right >= Right::kManage;
+  if (!is_admin && user.name.empty()) return {};
+  std::vector<v1::Usage> list = List();
+  std::erase_if(list, [&](const v1::Usage& usage) {
+    return usage.tenant() != user.tenant ||
+           (is_admin ? !usage.user().empty() : usage.user() != user.name);
+  });
+  for (v1::Usage& usage : list) {
+    usage.clear_tenant();
+    usage.clear_user();
+  }
+  return list;
+}
+
 void UsageLog::Add(const std::string& subject, Count count) {
   const uint64_t size = subject.size() + kRowOverhead;
   if (size > std::min(kMaxSubjectBytes, max_bytes_ / 4)) return;
@@ -110,7 +135,8 @@ void UsageLog::Add(const std::string& subject, Count count) {
       row->second.last_asked + kMemorySeconds >= count.last_asked) {
     return;
   }
-  row->second = {row->second.uses + count.uses, count.last_asked};
+  row->second = {row->second.uses + count.uses, std::max(row->second.last_asked, count.last_asked),
+                 count.is_personal};
   changed_ = true;
   if (is_new && (bytes_ += size) > max_bytes_) ForgetOldest();
 }
@@ -121,40 +147,60 @@ void UsageLog::ForgetOldest() {
   for (auto row = counts_.begin(); row != counts_.end(); ++row) rows.push_back(row);
   std::ranges::sort(rows, {},
                     [](auto row) { return std::pair(row->second.last_asked, row->second.uses); });
+  // A thousand nodes with names of their own must not push the totals out, so personal rows go
+  // first until they take a quarter of the room.
+  const auto size_of = [](auto row) { return row->first.size() + kRowOverhead; };
+  uint64_t personal = 0;
+  for (const auto& row : rows) personal += row->second.is_personal ? size_of(row) : 0;
+  decltype(rows) order;
+  decltype(rows) rest;
   for (const auto& row : rows) {
+    const bool is_surplus = row->second.is_personal && personal > max_bytes_ / 4;
+    if (is_surplus) personal -= size_of(row);
+    (is_surplus ? order : rest).push_back(row);
+  }
+  order.insert(order.end(), rest.begin(), rest.end());
+  for (const auto& row : order) {
     if (bytes_ <= max_bytes_ / 4 * 3) break;
-    bytes_ -= row->first.size() + kRowOverhead;
+    bytes_ -= size_of(row);
     counts_.erase(row);
   }
 }
 
-void UsageLog::Load() {
-  const std::ifstream file(path_);
-  if (!file) return;
-  const std::string bytes = (std::ostringstream() << file.rdbuf()).str();
+absl::Status UsageLog::Load() {
+  if (absl::Status status = cache::CheckMadeByUs(path_, kFormat); !status.ok()) return status;
+  const auto file = cache::ReadFile(path_);
+  if (!file.ok() && !absl::IsNotFound(file.status())) return file.status();
+  is_loaded_ = true;
+  if (!file.ok()) return absl::OkStatus();
+  const std::string_view bytes = *file;
   const std::string_view body =
-      std::string_view(bytes).substr(std::min(bytes.size(), kFormat.size() + cache::Key::kSize));
+      bytes.substr(std::min(bytes.size(), kFormat.size() + cache::Key::kSize));
   if (!bytes.starts_with(std::string(kFormat).append(cache::MakeKey({body}).view()))) {
-    LOG(WARNING) << path_.string() << " is damaged or has another format, and starts empty";
-    return;
+    LOG(WARNING) << "the file 'usage' is damaged or has another format, and starts empty";
+    return absl::OkStatus();
   }
   wire::Reader in(body);
   for (auto left = in.Get<uint8_t>(); left > 0; --left) {
     const std::string_view earlier = in.GetBytes();
-    if (earlier != fingerprints_[0] && fingerprints_.size() < kMaxFingerprints) {
-      fingerprints_.emplace_back(earlier);
+    if (earlier != saved_fingerprints_[0] && saved_fingerprints_.size() < kMaxFingerprints) {
+      saved_fingerprints_.emplace_back(earlier);
     }
   }
   while (!in.at_end()) {
     const std::string subject(in.GetBytes());
-    Add(subject, {in.Get<uint64_t>(), in.Get<uint64_t>()});
+    v1::Usage usage;
+    const bool is_personal = usage.ParseFromString(subject) && !usage.user().empty();
+    Add(subject, {in.Get<uint64_t>(), in.Get<uint64_t>(), is_personal});
   }
+  return absl::OkStatus();
 }
 
 uint64_t UsageLog::Save() {
+  absl::Status status = is_loaded_ ? absl::OkStatus() : Load();
   wire::Writer out;
-  out.Put(static_cast<uint8_t>(fingerprints_.size()));
-  for (const std::string& fingerprint : fingerprints_) out.PutBytes(fingerprint);
+  out.Put(static_cast<uint8_t>(saved_fingerprints_.size()));
+  for (const std::string& fingerprint : saved_fingerprints_) out.PutBytes(fingerprint);
   {
     const absl::MutexLock lock(mutex_);
     if (!std::exchange(changed_, false)) return 0;
@@ -165,12 +211,13 @@ uint64_t UsageLog::Save() {
     }
   }
   const std::string body = std::move(out).Finish();
-  const std::string fresh = path_.string() + ".new";
-  const bool written = static_cast<bool>(
-      std::ofstream(fresh) << kFormat << cache::MakeKey({body}).view() << body << std::flush);
-  if (!written || rename(fresh.c_str(), path_.c_str()) != 0) {
-    LOG_EVERY_N_SEC(WARNING, 600) << "cannot write " << path_.string();
-    unlink(fresh.c_str());
+  if (status.ok()) status = cache::CheckMadeByUs(path_, kFormat);
+  if (status.ok()) {
+    status = cache::ReplaceFile(path_, absl::StrCat(kFormat, cache::MakeKey({body}).view(), body));
+  }
+  if (!status.ok()) {
+    LOG_EVERY_N_SEC(WARNING, 600) << "the list of what is in use is not saved: "
+                                  << status.message();
     const absl::MutexLock lock(mutex_);
     changed_ = true;
   }

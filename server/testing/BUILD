@@ -45,6 +45,13 @@ cc_library(
     deps = ["@conda//:seccomp"],
 )
 
+cc_binary(
+    name = "libshifted_clock.so",
+    srcs = ["shifted_clock.cc"],
+    features = ["no_pch"],
+    linkshared = True,
+)
+
 cc_library(
     name = "fake_s3",
     srcs = ["fake_s3.cc"],

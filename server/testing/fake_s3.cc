@@ -5,6 +5,7 @@
 #include <arpa/inet.h>
 #include <microhttpd.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace ptxd::test {
@@ -27,9 +28,19 @@ MHD_Result OnRequest(void* s3, MHD_Connection* connection, const char* path, con
     body->append(piece, std::exchange(*size, 0));
     return MHD_YES;
   }
-  const char* signature = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Authorization");
-  const auto [status, object] =
-      static_cast<FakeS3*>(s3)->Handle(method, path, std::move(*body), signature ? signature : "");
+  const auto find = [&](MHD_ValueKind kind, const char* name) -> std::string {
+    const char* value = MHD_lookup_connection_value(connection, kind, name);
+    return value != nullptr ? value : "";
+  };
+  const auto [status, object] = static_cast<FakeS3*>(s3)->Handle(
+      {.method = method,
+       .path = path,
+       .body = std::move(*body),
+       .authorization = find(MHD_HEADER_KIND, "Authorization"),
+       .range = find(MHD_HEADER_KIND, "Range"),
+       .lists = find(MHD_GET_ARGUMENT_KIND, "list-type") == "2",
+       .prefix = find(MHD_GET_ARGUMENT_KIND, "prefix"),
+       .token = find(MHD_GET_ARGUMENT_KIND, "continuation-token")});
   MHD_Response* response =
       MHD_create_response_from_buffer_copy(object.bytes.size(), object.bytes.data());
   MHD_add_response_header(
@@ -89,29 +100,70 @@ int FakeS3::hanging() const {
   return hanging_;
 }
 
-FakeS3::Answer FakeS3::Handle(const std::string& method, const std::string& path, std::string body,
-                              const std::string& authorization) {
+void FakeS3::DelayReads(absl::Duration delay) {
+  const absl::MutexLock lock(mutex_);
+  delay_ = delay;
+}
+
+int FakeS3::reads() const {
+  const absl::MutexLock lock(mutex_);
+  return reads_;
+}
+
+FakeS3::Answer FakeS3::Handle(Request request) {
   constexpr std::string_view kBucket = "/bucket/";
   const absl::MutexLock lock(mutex_);
   const auto is_awake = [this] { return mood_ != Mood::kHanging; };
   ++hanging_;
   mutex_.Await(absl::Condition(&is_awake));
   --hanging_;
+  if (request.method == "GET") {
+    ++reads_;
+    const auto is_failing = [this] { return mood_ == Mood::kFailing; };
+    mutex_.AwaitWithTimeout(absl::Condition(&is_failing), delay_);
+  }
   if (mood_ == Mood::kFailing) return Failure(503, "SlowDown");
-  if (mood_ == Mood::kDenying || authorization.empty())
-    return Failure(403, "AccessDenied", authorization);
-  if (!path.starts_with(kBucket)) return Failure(404, "NoSuchBucket");
+  if (mood_ == Mood::kDenying || request.authorization.empty())
+    return Failure(403, "AccessDenied", request.authorization);
+  if (!(request.path + "/").starts_with(kBucket)) return Failure(404, "NoSuchBucket");
+  if (request.lists)
+    return mood_ == Mood::kUnlistable ? Failure(403, "AccessDenied") : List(request);
 
-  const std::string name = path.substr(kBucket.size());
-  if (method == "PUT") {
-    objects_[name] = {std::move(body), absl::Now()};
+  const std::string name = request.path.substr(kBucket.size());
+  if (request.method == "PUT") {
+    objects_[name] = {std::move(request.body), absl::Now()};
     return {200};
   }
-  if (method == "DELETE") {
+  if (request.method == "DELETE") {
     objects_.erase(name);
     return {204};
   }
-  return objects_.contains(name) ? Answer{200, objects_[name]} : Failure(404, "NoSuchKey");
+  if (!objects_.contains(name)) return Failure(404, "NoSuchKey");
+  Object object = objects_[name];
+  if (request.range.empty()) return {200, object};
+  if (object.bytes.empty()) return Failure(416, "InvalidRange");
+  object.bytes = object.bytes.substr(0, std::stoul(request.range.substr(sizeof "bytes=0")) + 1);
+  return {206, object};
+}
+
+// S3 may end a page anywhere before its thousandth name.
+FakeS3::Answer FakeS3::List(const Request& request) const {
+  constexpr int kPageSize = 3;
+  std::string contents;
+  auto next = objects_.lower_bound(std::max(request.prefix, request.token));
+  const auto has_next = [&] {
+    return next != objects_.end() && next->first.starts_with(request.prefix);
+  };
+  for (int i = 0; i < kPageSize && has_next(); ++i, ++next) {
+    absl::StrAppend(
+        &contents, "<Contents><Key>", next->first, "</Key><LastModified>",
+        absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", next->second.written, absl::UTCTimeZone()),
+        "</LastModified></Contents>");
+  }
+  const std::string rest = has_next() ? "<IsTruncated>true</IsTruncated><NextContinuationToken>" +
+                                            next->first + "</NextContinuationToken>"
+                                      : "<IsTruncated>false</IsTruncated>";
+  return {200, {"<ListBucketResult>" + rest + contents + "</ListBucketResult>"}};
 }
 
 }  // namespace ptxd::test

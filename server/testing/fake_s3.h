@@ -18,7 +18,7 @@ namespace ptxd::test {
 class FakeS3 {
  public:
   // kDenying quotes the request's credentials, as real stores do.
-  enum class Mood { kWorking, kHanging, kFailing, kDenying };
+  enum class Mood { kWorking, kHanging, kFailing, kDenying, kUnlistable };
 
   struct Object {
     std::string bytes;
@@ -41,18 +41,34 @@ class FakeS3 {
   void Replace(Objects objects);
   // The requests that are held by kHanging.
   int hanging() const;
+  void DelayReads(absl::Duration delay);
+  int reads() const;
 
+  struct Request {
+    std::string method;
+    std::string path;
+    std::string body;
+    std::string authorization;
+    // Empty, or bytes=0-LAST.
+    std::string range;
+    bool lists = false;
+    std::string prefix;
+    std::string token;
+  };
   struct Answer {
     unsigned status;
     Object object;
   };
-  Answer Handle(const std::string& method, const std::string& path, std::string body,
-                const std::string& authorization);
+  Answer Handle(Request request);
 
  private:
+  Answer List(const Request& request) const;
+
   mutable absl::Mutex mutex_;
   Mood mood_ = Mood::kWorking;
   int hanging_ = 0;
+  int reads_ = 0;
+  absl::Duration delay_;
   Objects objects_;
   MHD_Daemon* daemon_;
 };

@@ -21,6 +21,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -177,6 +178,8 @@ worker::Result Answer(const std::string& program, const worker::Job& job, Script
   if (job.has_source()) script = Parse(job);
   if (job.has_hello()) {
     result.set_fingerprint("fake");
+    // It is not confined yet, so this foretells it. With no path, a chroot that exists only fails.
+    result.set_sees_files(!sandbox::HasLandlock() && chroot("") != 0 && errno == ENOSYS);
     std::ifstream(program + ".fingerprint") >> *result.mutable_fingerprint();
   } else if (job.has_link()) {
     result.set_output(Link(job.link()));

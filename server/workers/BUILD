@@ -33,7 +33,6 @@ cc_library(
         ":worker_process",
         "//proto:worker_proto",
         "//server/base:source",
-        "//translator/worker/sandbox",
         "@conda//:absl",
     ],
 )
@@ -47,6 +46,7 @@ cc_library(
         ":fair_queue",
         ":worker",
         "//cache:store",
+        "//server/base:clock",
         "//server/base:monitor",
         "//server/base:quota",
         "@conda//:absl",
@@ -66,6 +66,7 @@ cc_library(
     copts = THREAD_SAFETY,
     deps = [
         "//proto:worker_proto",
+        "//server/base:clock",
         "//translator/worker/sandbox",
         "@conda//:absl",
     ],

@@ -4,26 +4,37 @@
 #include <absl/strings/str_cat.h>
 #include <sys/prctl.h>
 
-#include "translator/worker/sandbox/sandbox.h"
-
 namespace ptxd::server {
 namespace {
 
-// Warns of what the sandbox lacks, and makes up for it as far as the daemon can.
-void CheckSandbox(const WorkerOptions& options) {
-  if (options.sandbox && sandbox::CanHideFiles()) return;
+// Refuses a worker that could read secrets. Otherwise warns, once, of what the sandbox lacks.
+absl::Status CheckSandbox(const WorkerOptions& options, const worker::Result& hello,
+                          bool is_first) {
+  if (options.sandbox && !hello.sees_files()) return absl::OkStatus();
+  if (options.sandbox && options.guards_secrets) {
+    return absl::FailedPreconditionError(
+        "this system offers neither Landlock nor a chroot, so workers could read the daemon's "
+        "tokens, keys and credentials. To accept that, set --worker-sandbox off or "
+        "PTXD_WORKER_SANDBOX=off");
+  }
+  if (!is_first) return absl::OkStatus();
   LOG(WARNING) << (options.sandbox
-                       ? "this system has no Landlock, so workers can open this user's files"
+                       ? "this system has no Landlock and allows no chroot, so workers "
+                         "can open this user's files"
                        : "--worker-sandbox is off, so workers can do all that this user can");
   // Closes our memory, environment and descriptors in /proc.
   prctl(PR_SET_DUMPABLE, 0);
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status Worker::Start() {
-  if (process_ && process_->IsAlive()) return absl::OkStatus();
-  if (process_) ++shared_.deaths;
+  if (process_ && !process_->IsAlive()) {
+    ++shared_.deaths;
+  } else if (process_ && process_->HasFolder()) {
+    return absl::OkStatus();
+  }
   Release();
   auto process = WorkerProcess::Spawn(shared_.options, shared_.stopping);
   if (!process.ok()) return process.status();
@@ -33,14 +44,13 @@ absl::Status Worker::Start() {
   hello.mutable_hello();
   const auto result = Call(hello);
   if (!result.ok()) return result.status();
-  if (absl::Status status = process_->ApplyLimits(); !status.ok()) {
+  absl::Status status = CheckSandbox(shared_.options, *result, shared_.fingerprint.empty());
+  if (status.ok()) status = process_->ApplyLimits();
+  if (!status.ok()) {
     Release();
     return status;
   }
-  if (shared_.fingerprint.empty()) {
-    shared_.fingerprint = result->fingerprint();
-    CheckSandbox(shared_.options);
-  }
+  if (shared_.fingerprint.empty()) shared_.fingerprint = result->fingerprint();
   if (!result->fingerprint().empty() && result->fingerprint() == shared_.fingerprint) {
     return absl::OkStatus();
   }
@@ -51,7 +61,9 @@ absl::Status Worker::Start() {
 }
 
 absl::StatusOr<worker::Result> Worker::Run(worker::Job job, const Source* source) {
+  if (served_ && served_ != tenant_) Release();
   if (absl::Status status = Start(); !status.ok()) return status;
+  served_ = tenant_;
   if (source == nullptr) return Call(job);
 
   job.set_source_digest(source->digest.view());
@@ -69,12 +81,14 @@ absl::StatusOr<worker::Result> Worker::Run(worker::Job job, const Source* source
 void Worker::Release() {
   process_.reset();
   held_source_.reset();
+  served_.reset();
 }
 
 absl::StatusOr<worker::Result> Worker::Call(const worker::Job& job) {
   auto result = process_->Call(job);
   if (!result.ok()) {
     ++shared_.deaths;
+    result = process_->BlameFolder(result.status());
     std::string message(result.status().message());
     if (const std::string output = process_->LastOutput(); !output.empty()) {
       absl::StrAppend(&message, ", and its last output was: ", output);
@@ -85,8 +99,9 @@ absl::StatusOr<worker::Result> Worker::Call(const worker::Job& job) {
     if (job.has_hello()) return absl::Status(result.status().code(), message);
   } else if (result->has_internal_error()) {
     // Whatever went wrong may have left the process unsound.
+    result = process_->BlameFolder(
+        absl::InternalError(absl::StrCat("internal error: ", result->internal_error())));
     Release();
-    return absl::InternalError(absl::StrCat("internal error: ", result->internal_error()));
   }
   return result;
 }

@@ -33,6 +33,8 @@ class Worker {
 
   // Starts the process unless it is running.
   absl::Status Start();
+  // The jobs that follow are this tenant's. A process that ran another's is replaced first.
+  void Assign(std::string tenant) { tenant_ = std::move(tenant); }
   // Sends `source` with the job unless the process holds it. An `internal_error` becomes a status.
   absl::StatusOr<worker::Result> Run(worker::Job job, const Source* source = nullptr);
   // Ends the process.
@@ -40,6 +42,8 @@ class Worker {
 
   bool is_running() const { return process_ != nullptr; }
   const std::optional<cache::Key>& held_source() const { return held_source_; }
+  // Whose jobs the process has run, if it has run any.
+  const std::optional<std::string>& served() const { return served_; }
 
  private:
   absl::StatusOr<worker::Result> Call(const worker::Job& job);
@@ -47,6 +51,8 @@ class Worker {
   Shared& shared_;
   std::unique_ptr<WorkerProcess> process_;
   std::optional<cache::Key> held_source_;
+  std::string tenant_;
+  std::optional<std::string> served_;
 };
 
 }  // namespace ptxd::server

@@ -2,10 +2,12 @@
 
 #include <absl/strings/str_cat.h>
 #include <absl/synchronization/notification.h>
-#include <absl/time/clock.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
+
+#include "server/base/clock.h"
 
 namespace ptxd::server {
 namespace {
@@ -37,15 +39,15 @@ WorkerPool::WorkerPool(Options options, Monitor& monitor)
       requests_(options.max_queue, absl::StrCat("the limit of ", options.max_queue,
                                                 " requests in the queue (ptxd --max-queue)")),
       slots_(options.workers) {
-  for (Slot& slot : slots_) slot.thread = std::thread([this, &slot] { Serve(slot); });
+  for (Slot& slot : slots_) threads_.emplace_back([this, &slot] { Serve(slot); });
 }
 
 WorkerPool::~WorkerPool() { Stop(); }
 
 void WorkerPool::Submit(Task task, ProductCallback done) {
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(mutex_);
   if (const absl::Status status = Admit(task); !status.ok()) {
-    lock.unlock();
+    lock.Release();
     return done(status);
   }
   const cache::Key key = task.key;
@@ -58,7 +60,7 @@ void WorkerPool::Submit(Task task, ProductCallback done) {
       {task.demand.caller().client, {priority, std::min(task.compiles, most), ++arrivals_}}};
   std::unique_ptr<Flight>& flight = flights_[key];
   if (!flight) {
-    flight = std::make_unique<Flight>(std::move(task), absl::Now(), priority);
+    flight = std::make_unique<Flight>(std::move(task), Uptime(), priority);
   } else if (!flight->payer) {
     --queued_[static_cast<size_t>(flight->priority)];
   }
@@ -85,21 +87,22 @@ absl::Status WorkerPool::Admit(const Task& task) {
 }
 
 void WorkerPool::Stop() {
-  std::unique_lock lock(mutex_);
-  if (shared_.stopping.exchange(true)) return;
-  lock.unlock();
-  for (Slot& slot : slots_) slot.wake.notify_one();
-  for (Slot& slot : slots_) slot.thread.join();
-  lock.lock();
+  {
+    const absl::MutexLock lock(mutex_);
+    if (shared_.stopping.exchange(true)) return;
+    for (Slot& slot : slots_) slot.wake.Signal();
+  }
+  for (std::thread& thread : threads_) thread.join();
+  mutex_.lock();
   const auto waiting = std::exchange(flights_, {});
-  lock.unlock();
+  mutex_.unlock();
   for (const auto& [key, flight] : waiting) {
     for (const Waiter& waiter : flight->waiters) waiter.done(ShuttingDown());
   }
 }
 
 WorkerPool::Stats WorkerPool::GetStats() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   return {.queued = queued_,
           .requests = requests_.used(),
           .workers = slots_.size(),
@@ -108,50 +111,61 @@ WorkerPool::Stats WorkerPool::GetStats() const {
 }
 
 bool WorkerPool::IsIdle() const {
-  const std::lock_guard lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   return flights_.empty();
+}
+
+bool WorkerPool::AwaitFlight(Slot& slot, Worker& worker) {
+  const absl::Duration idle_end = Uptime() + idle_time_;
+  while (slot.flight == nullptr && !shared_.stopping) {
+    if (!worker.is_running()) {
+      slot.wake.Wait(&mutex_);
+    } else if (const absl::Duration left = idle_end - Uptime(); left > absl::ZeroDuration()) {
+      slot.wake.WaitWithTimeout(&mutex_, left);
+    } else {
+      slot.running = false;
+      slot.source.reset();
+      slot.tenant.reset();
+      mutex_.unlock();
+      worker.Release();
+      mutex_.lock();
+    }
+  }
+  return slot.flight != nullptr;
 }
 
 void WorkerPool::Serve(Slot& slot) {
   Worker worker(shared_);
-  std::unique_lock lock(mutex_);
-  while (true) {
-    const auto woken = [&] { return slot.flight != nullptr || shared_.stopping; };
-    if (!slot.wake.wait_for(lock, absl::ToChronoMilliseconds(idle_time_), woken)) {
-      slot.running = false;
-      slot.source.reset();
-      lock.unlock();
-      worker.Release();
-      lock.lock();
-      slot.wake.wait(lock, woken);
-    }
-    if (slot.flight == nullptr) return;
-
+  mutex_.lock();
+  while (AwaitFlight(slot, worker)) {
     const Task& task = slot.flight->task;
     absl::StatusOr<Product> product = absl::CancelledError();
-    const absl::Time start = absl::Now();
+    const absl::Duration start = Uptime();
     const auto has_withdrawn = [](const Waiter& it) {
       return it.demand.withdrawn.stop_requested();
     };
     if (!std::ranges::all_of(slot.flight->waiters, has_withdrawn)) {
       monitor_.NoteWait(start - slot.flight->since);
-      lock.unlock();
+      mutex_.unlock();
+      worker.Assign(task.demand.caller().user.tenant);
       product = task.run(worker);
-      lock.lock();
+      mutex_.lock();
     }
-    queue_.NoteEnd(*slot.flight->payer, absl::Now() - start);
+    queue_.NoteEnd(*slot.flight->payer, Uptime() - start);
 
     std::unique_ptr<Flight> landed = std::move(flights_.extract(task.key).mapped());
     slot.flight = nullptr;
     slot.running = worker.is_running();
     slot.source = worker.held_source();
+    slot.tenant = worker.served();
     // The waiters go first, as the next step of their request may outrank all that is queued.
-    lock.unlock();
+    mutex_.unlock();
     for (const Waiter& waiter : landed->waiters) waiter.done(product);
     landed.reset();
-    lock.lock();
+    mutex_.lock();
     Dispatch();
   }
+  mutex_.unlock();
 }
 
 void WorkerPool::Dispatch() {
@@ -161,7 +175,8 @@ void WorkerPool::Dispatch() {
     Flight* const flight = flights_.at(front->job).get();
     if (flight->priority == Priority::kSpare && slots_.size() > 1 && idle == 1) return;
     const auto merit = [&](const Slot& slot) {
-      return std::pair(slot.source && slot.source == flight->task.source, slot.running);
+      const bool is_free = !slot.tenant || slot.tenant == flight->task.demand.caller().user.tenant;
+      return std::tuple(is_free, slot.source && slot.source == flight->task.source, slot.running);
     };
     Slot* best = nullptr;
     for (Slot& slot : slots_) {
@@ -172,7 +187,7 @@ void WorkerPool::Dispatch() {
     for (const Waiter& waiter : flight->waiters) queue_.Erase(waiter.place);
     --queued_[static_cast<size_t>(flight->priority)];
     best->flight = flight;
-    best->wake.notify_one();
+    best->wake.Signal();
   }
 }
 

@@ -3,14 +3,13 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/status/statusor.h>
+#include <absl/synchronization/mutex.h>
 #include <absl/time/time.h>
 
 #include <array>
-#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -64,7 +63,7 @@ using ProductCallback = std::function<void(const absl::StatusOr<Product>&)>;
 class WorkerPool {
  public:
   struct Task {
-    // Tasks with one key do the same thing.
+    // Tasks with one key do the same thing, for the same tenant.
     cache::Key key;
     Demand demand;
     // How many compiles the caller waits for. Within a connection's tasks of one priority the
@@ -121,7 +120,7 @@ class WorkerPool {
 
   struct Flight {
     Task task;
-    absl::Time since;
+    absl::Duration since;
     // The highest of its waiters'.
     Priority priority;
     std::vector<Waiter> waiters;
@@ -130,29 +129,33 @@ class WorkerPool {
   };
 
   struct Slot {
-    std::thread thread;
-    std::condition_variable wake;
+    absl::CondVar wake;
     Flight* flight = nullptr;
     // The worker's state when it last fell idle.
     bool running = false;
     std::optional<cache::Key> source;
+    std::optional<std::string> tenant;
   };
 
   WorkerPool(Options options, Monitor& monitor);
-  absl::Status Admit(const Task& task);
+  absl::Status Admit(const Task& task) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Serve(Slot& slot);
-  void Dispatch();
+  // False if the pool stops first. Ends the slot's process if it is idle for too long.
+  bool AwaitFlight(Slot& slot, Worker& worker) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Dispatch() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Worker::Shared shared_;
   const absl::Duration idle_time_;
   Monitor& monitor_;
   Quota requests_;
-  mutable std::mutex mutex_;
-  std::vector<Slot> slots_;
-  absl::flat_hash_map<cache::Key, std::unique_ptr<Flight>> flights_;
-  FairQueue queue_;
-  std::array<uint64_t, 3> queued_{};
-  uint64_t arrivals_ = 0;
+  mutable absl::Mutex mutex_;
+  std::vector<Slot> slots_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<cache::Key, std::unique_ptr<Flight>> flights_ ABSL_GUARDED_BY(mutex_);
+  FairQueue queue_ ABSL_GUARDED_BY(mutex_);
+  std::array<uint64_t, 3> queued_ ABSL_GUARDED_BY(mutex_) = {};
+  uint64_t arrivals_ ABSL_GUARDED_BY(mutex_) = 0;
+  // One for each slot.
+  std::vector<std::thread> threads_;
 };
 
 }  // namespace ptxd::server

@@ -2,13 +2,14 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
-#include <absl/time/clock.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +24,7 @@
 #include <string>
 #include <utility>
 
+#include "server/base/clock.h"
 #include "server/workers/worker_launch.h"
 #include "translator/worker/sandbox/sandbox.h"
 
@@ -33,6 +35,8 @@ constexpr int kCheckIntervalMs = 25;
 // Protobuf's own bound.
 constexpr uint64_t kMaxMessageBytes = INT32_MAX;
 constexpr size_t kKeptOutputBytes = 2048;
+// With less than this free, a failure is put down to the temporary folder.
+constexpr uint64_t kLeastRoom = 1 << 20;
 
 struct Memory {
   uint64_t mapped = 0;
@@ -77,22 +81,48 @@ absl::Status CannotStart(const std::filesystem::path& path) {
       absl::StrCat("cannot start a worker: ", path.string(), ": ", std::strerror(errno)));
 }
 
+std::string DescribeFolder(const WorkerOptions& options) {
+  return absl::StrCat("the daemon's temporary folder ", options.scratch.parent_path().string(),
+                      " (its TMPDIR)");
+}
+
+// Makes the scratch folder again if need be: cleaners of /tmp remove it while the daemon is idle.
+absl::StatusOr<std::string> MakeFolder(const WorkerOptions& options) {
+  struct stat info = {};
+  const char* scratch = options.scratch.c_str();
+  if ((mkdir(scratch, 0700) == 0 || errno == EEXIST) && lstat(scratch, &info) == 0) {
+    if (!S_ISDIR(info.st_mode) || info.st_uid != options.scratch_owner) {
+      return absl::FailedPreconditionError(
+          absl::StrCat(scratch, " is no longer the daemon's own folder: restart ptxd"));
+    }
+    if (std::string folder = options.scratch / "worker-XXXXXX"; mkdtemp(folder.data()))
+      return folder;
+  }
+  const char* cause = std::strerror(errno);
+  return absl::InternalError(absl::StrCat("cannot use ", DescribeFolder(options), ": ", cause));
+}
+
+bool IsFull(const std::filesystem::path& folder) {
+  struct statvfs volume = {};
+  return statvfs(folder.c_str(), &volume) == 0 &&
+         ((volume.f_blocks > 0 && volume.f_bavail * volume.f_frsize < kLeastRoom) ||
+          (volume.f_files > 0 && volume.f_favail < 16));
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Spawn(
     const WorkerOptions& options, const std::atomic<bool>& stopping) {
   if (access(options.program.c_str(), X_OK) != 0) return CannotStart(options.program);
   std::unique_ptr<WorkerProcess> process(new WorkerProcess(options, stopping));
-  // Cleaners of /tmp remove it while the daemon is idle.
-  mkdir(options.scratch.c_str(), 0700);
-  std::string folder = options.scratch / "worker-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) return CannotStart(options.scratch);
-  process->folder_ = folder;
+  const absl::StatusOr<std::string> folder = MakeFolder(options);
+  if (!folder.ok()) return folder.status();
+  process->folder_ = *folder;
   std::array<int, 2> socket = {-1, -1};
   std::array<int, 2> output = {-1, -1};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, socket.data()) == 0 &&
       pipe2(output.data(), O_CLOEXEC) == 0 && fcntl(output[0], F_SETFL, O_NONBLOCK) == 0) {
-    process->pid_ = LaunchWorker(options, folder, socket[1], output[1]);
+    process->pid_ = LaunchWorker(options, *folder, socket[1], output[1]);
   }
   absl::Status status = process->pid_ < 0 ? CannotStart(options.program) : absl::OkStatus();
   process->socket_ = socket[0];
@@ -108,12 +138,12 @@ WorkerProcess::~WorkerProcess() {
   if (socket_ >= 0) close(socket_);
   if (output_ >= 0) close(output_);
   std::error_code ignored;
-  if (!folder_.empty()) std::filesystem::remove_all(folder_, ignored);
+  if (HasFolder()) std::filesystem::remove_all(folder_, ignored);
 }
 
 absl::StatusOr<worker::Result> WorkerProcess::Call(const worker::Job& job) {
-  deadline_ = absl::Now() + options_.time_limit;
-  next_check_ = absl::Now() + absl::Milliseconds(kCheckIntervalMs);
+  deadline_ = Uptime() + options_.time_limit;
+  next_check_ = Uptime() + absl::Milliseconds(kCheckIntervalMs);
   if (job.ByteSizeLong() > kMaxMessageBytes) {
     return absl::OutOfRangeError("the job is larger than the limit of 2 GiB");
   }
@@ -171,6 +201,27 @@ bool WorkerProcess::IsAlive() const {
   return poll(&request, 1, 0) == 0;
 }
 
+bool WorkerProcess::HasFolder() const {
+  struct stat info = {};
+  return lstat(folder_.c_str(), &info) == 0 && info.st_uid == options_.scratch_owner;
+}
+
+absl::Status WorkerProcess::BlameFolder(const absl::Status& failure) {
+  if (!absl::IsInternal(failure)) return failure;
+  if (!HasFolder()) {
+    return absl::InternalError(absl::StrCat("the worker's files were removed from ",
+                                            DescribeFolder(options_), ": ", failure.message()));
+  }
+  // comgr removes its files when it fails, after which only its words tell.
+  const std::string said = absl::StrCat(failure.message(), LastOutput());
+  if (!IsFull(folder_) && !absl::StrContains(said, std::strerror(ENOSPC)) &&
+      !absl::StrContains(said, std::strerror(EDQUOT))) {
+    return failure;
+  }
+  return absl::ResourceExhaustedError(
+      absl::StrCat(DescribeFolder(options_), " is full: ", failure.message()));
+}
+
 absl::Status WorkerProcess::Transfer(short direction, std::span<char> bytes) {
   while (!bytes.empty()) {
     const ssize_t count =
@@ -191,7 +242,7 @@ absl::Status WorkerProcess::Transfer(short direction, std::span<char> bytes) {
 }
 
 absl::Status WorkerProcess::CheckLimits() {
-  const absl::Time now = absl::Now();
+  const absl::Duration now = Uptime();
   if (now < next_check_) return absl::OkStatus();
   next_check_ = now + absl::Milliseconds(kCheckIntervalMs);
   if (stopping_) return absl::UnavailableError("the daemon is shutting down");

@@ -20,6 +20,8 @@ struct WorkerOptions {
   std::filesystem::path program;
   // Each process gets a folder of its own in here as TMPDIR.
   std::filesystem::path scratch;
+  // A folder of that name with another owner is not ours.
+  uid_t scratch_owner = 0;
   // For one job.
   absl::Duration time_limit;
   // For one job. With none, it is `time_limit`.
@@ -29,6 +31,8 @@ struct WorkerOptions {
   uint64_t file_size_limit = UINT64_MAX;
   // Whether the worker is to confine itself.
   bool sandbox = true;
+  // Whether the daemon has secrets, so that a sandbox which leaves files in reach will not do.
+  bool guards_secrets = false;
   // Added to the daemon's own.
   int niceness = 0;
 };
@@ -50,6 +54,10 @@ class WorkerProcess {
   absl::Status ApplyLimits();
   // Between jobs: false if the process has gone.
   bool IsAlive() const;
+  // False if a cleaner of the temporary folder has removed it.
+  bool HasFolder() const;
+  // Names the temporary folder as the cause of a job's failure, if it is full or gone.
+  absl::Status BlameFolder(const absl::Status& failure);
   // The end of what it has printed, escaped to one line of ASCII.
   std::string LastOutput();
 
@@ -73,8 +81,9 @@ class WorkerProcess {
   int socket_ = -1;
   int output_ = -1;
   std::string last_output_;
-  absl::Time deadline_;
-  absl::Time next_check_;
+  // Uptimes.
+  absl::Duration deadline_;
+  absl::Duration next_check_;
 };
 
 }  // namespace ptxd::server

@@ -81,6 +81,8 @@ TEST_F(AdminTest, ListsAndInspectsWhatIsSelected) {
   EXPECT_THAT(node_.List("kernel", {"--kind", "unit"}), ElementsAre("gemm", "attn_fwd"));
   EXPECT_THAT(node_.List("kernel", {"--kind", "unit", "--limit", "1"}), ElementsAre("gemm"));
   EXPECT_THAT(node_.List("kernel", {"--kernel", "*attn*"}), ElementsAre("attn_fwd"));
+  EXPECT_THAT(node_.List("kernel", {"--kernel", "[f-h]em[l-n]"}), ElementsAre("gemm"));
+  EXPECT_THAT(node_.List("key", {"--tenant", "red"}), IsEmpty());
   EXPECT_THAT(node_.List("kind", {"--target", "gfx942:xnack-"}), ElementsAre("response", "unit"));
   const std::string digest = client::ToHex(client::Sha256(ReadFile(b_)));
   EXPECT_EQ(node_.List("source", {"--source", digest.substr(0, 7)}), Words(4, digest));
@@ -272,6 +274,25 @@ TEST_F(AdminTest, RestoreSaysWhatASmallerCacheCannotHold) {
   const Json report = Node("256KiB").Report({"restore", backup_}, 1);
   EXPECT_EQ(report["too_large"], 2);
   EXPECT_EQ(report["not_pinned"], 1);
+}
+
+TEST_F(AdminTest, RestoreFailsIfLaterEntriesEvictEarlierOnes) {
+  for (int i = 0; i < 8; ++i) {
+    node_.Translate(File("k.ptx", "kernel k" + std::to_string(i) + " size=40000"));
+  }
+  node_.Report({"backup", backup_});
+  Node small("512KiB");
+  const Json report = small.Report({"restore", backup_}, 1);
+  EXPECT_EQ(report["too_large"], 0);
+  EXPECT_EQ(report["not_kept"], 32 - small.List("key").size());
+}
+
+TEST_F(AdminTest, ABackupKeepsTheModeOfTheLastButIsNeverOpenToAll) {
+  node_.Report({"backup", backup_});
+  EXPECT_EQ(fs::status(backup_).permissions(), fs::perms(0600));
+  fs::permissions(backup_, fs::perms(0644));
+  node_.Report({"backup", backup_});
+  EXPECT_EQ(fs::status(backup_).permissions(), fs::perms(0640));
 }
 
 TEST_F(AdminTest, AFailedBackupLeavesTheEarlierOne) {

@@ -99,6 +99,34 @@ TEST_F(CredentialsTest, PtxctlSaysWhatIsWrongAndQuotesNoToken) {
   EXPECT_EQ(Stats({{"PTXD_CA_FILE", stranger.ca()}, {"PTXD_TOKEN", kReader}}).status, 3);
 }
 
+TEST_F(CredentialsTest, ASettingThatIsGivenButEmptyIsAnError) {
+  for (const std::string name : {"PTXD_TOKEN", "PTXD_TOKEN_FILE", "PTXD_CA_FILE", "PTXD_CERT_FILE",
+                                 "PTXD_KEY_FILE", "PTXD_INSECURE"}) {
+    const Outcome outcome = Stats({{name, ""}});
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr(name + " is set but empty"));
+  }
+  WriteFile(token_file_, "\xEF\xBB\xBF\r\n");
+  EXPECT_THAT(Stats({{"PTXD_TOKEN_FILE", token_file_}}).err, HasSubstr("token is empty"));
+}
+
+TEST_F(CredentialsTest, ATokenGoesInTheClearOnlyToLoopbackOrIfInsecure) {
+  const Daemon plain({"--listen", "127.0.0.1:0", "--tokens", tokens_});
+  const std::string port = plain.address().substr(plain.address().rfind(':'));
+  const auto ask = [&](const std::string& host, Environment settings = {}) {
+    settings.insert({{"PTXD_SERVER", host + port}, {"PTXD_TOKEN", kReader}});
+    return Stats(settings);
+  };
+  EXPECT_EQ(ask("127.0.0.1").status, 0);
+  // It is no loopback address, and yet leads to this machine.
+  const std::string other = "0.0.0.0";
+  EXPECT_THAT(ask(other).err, HasSubstr("in the clear"));
+  EXPECT_THAT(ask(plain.address() + "," + other).err, HasSubstr("in the clear"));
+  EXPECT_THAT(ask(other, {{"PTXD_INSECURE", "0"}}).err, HasSubstr("in the clear"));
+  EXPECT_THAT(ask(other, {{"PTXD_INSECURE", "perhaps"}}).err, HasSubstr("Use 1 or 0"));
+  EXPECT_EQ(ask(other, {{"PTXD_INSECURE", "1"}}).status, 0);
+}
+
 TEST_F(CredentialsTest, ThePrivateDaemonTakesNoSettingOfAServers) {
   Environment settings = cache_.environment();
   settings.insert({{"PTXD_TOKENS", tokens_}, {"PTXD_CONFIG", tokens_}});

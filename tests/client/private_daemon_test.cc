@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -179,6 +180,23 @@ TEST(PrivateDaemon, TakesNothingFromItsFirstClient) {
   for (const char* name : {"", "data", "lock", "log", "tmp"}) {
     const fs::perms mode = fs::status(cache.path() + "/daemon/" + name).permissions();
     EXPECT_EQ(mode & ~fs::perms::owner_all, fs::perms::none) << name;
+  }
+}
+
+TEST(PrivateDaemon, TheCacheAroundItFollowsTheUmaskAndTheHelperHasNoLoaderSettings) {
+  const CacheFolder cache;
+  const ClientPtr client = MakeClient("", cache, {});
+  const mode_t before = umask(002);
+  const std::vector<const char*> names = {"LD_AUDIT", "LD_PRELOAD", "GLIBC_TUNABLES"};
+  for (const char* name : names) setenv(name, "for-the-host", 1);
+  EXPECT_EQ(Translate(MakeModule(client, ReadFile(kExample))).status, PTXD_OK);
+  for (const char* name : names) unsetenv(name);
+  umask(before);
+  for (const auto& [name, mode] : {std::pair("", 0775), {"/local", 0775}, {"/daemon", 0700}}) {
+    EXPECT_EQ(fs::status(cache.path() + name).permissions(), static_cast<fs::perms>(mode)) << name;
+  }
+  for (const pid_t process : {cache.helpers().at(0), cache.daemons().at(0)}) {
+    EXPECT_THAT(ReadFile(ProcessFile(process, "environ")), Not(HasSubstr("for-the-host")));
   }
 }
 

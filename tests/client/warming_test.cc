@@ -182,6 +182,49 @@ TEST_F(ScriptedWarming, ASmallCacheKeepsTheSourcesInUseAndBoundsItsList) {
   EXPECT_EQ(TakeLog(), "used ");
 }
 
+TEST_F(ScriptedWarming, WarmFailsForWhatIsNotKeptAndExportNeedsNothingKept) {
+  ScriptedDaemon small({"--max-cache-size", "512KiB"});
+  const auto run = [&](std::vector<std::string> words) {
+    words.insert(words.end(), {"--target", "gfx90a"});
+    return Ptxctl(words, cache_.environment(small->address()));
+  };
+  for (int i = 0; i < 60; ++i) {
+    const std::string name = "k" + std::to_string(i);
+    Save("many/" + name + ".ptx", "kernel " + name + " size=10000");
+  }
+  // Each fits, and all do not.
+  EXPECT_EQ(run({"warm", files_ / "many/k0.ptx"}).status, 0);
+  const Outcome many = run({"warm", files_ / "many", "--json"});
+  EXPECT_EQ(many.status, 1);
+  EXPECT_GT(json::parse(many.out).at("not_kept"), 10);
+
+  const std::string huge = Save("huge.ptx", "kernel huge size=600000");
+  const Outcome one = run({"warm", huge});
+  EXPECT_EQ(one.status, 1);
+  EXPECT_THAT(one.out, HasSubstr("1 compiled, 0 cached, 0 failed; 1 module not kept\n"));
+  EXPECT_EQ(run({"export", huge, "-o", files_ / "bundle"}).status, 0);
+  EXPECT_GT(fs::file_size(files_ / "bundle"), 600000U);
+}
+
+TEST_F(ScriptedWarming, AListAndItsSourcesWorkAfterAnEditorHasSavedThem) {
+  const std::string list = files_ / "used";
+  const ClientPtr recorder = MakeClient(daemon_->address(), cache_, {{"PTXD_RECORD", list}});
+  const char* kernels[] = {"a", "b"};
+  // The scripted worker's output is no code object, but the request is recorded.
+  Translate(MakeModule(recorder, Kernel("a") + Kernel("b")),
+            {.target = "gfx90a", .kernels = kernels, .kernel_count = 2});
+  const std::string source = fs::directory_iterator(list + ".sources")->path();
+  for (const std::string& file : {list, source}) {
+    std::string saved = "\xEF\xBB\xBF";
+    for (const char c : ReadFile(file)) saved += c == '\n' ? "\r\n" : std::string{c};
+    WriteFile(file, saved.substr(0, saved.size() - 2));
+  }
+  ScriptedDaemon other;
+  const Outcome outcome =
+      Ptxctl({"warm", list, "--target", "gfx942"}, cache_.environment(other->address()));
+  EXPECT_THAT(outcome.out, HasSubstr("2 compiled, 0 cached, 0 failed\n")) << outcome.err;
+}
+
 TEST_F(ScriptedWarming, ExplainNamesThePartOfTheKeyThatDiffers) {
   const std::string file = Save("k.ptx", Kernel("a") + Kernel("b") + "kernel c bad");
   const auto explain = [&](const char* target, std::vector<std::string> more = {}) {

@@ -9,19 +9,21 @@ from harness import DEPLOY, attempt, run, wait_until
 
 OK, PERMISSION_DENIED, UNAUTHENTICATED = 0, 7, 16
 CLIENTS = ["reader:viewer", "compiler:builder", "admin:operator", "compiler:unlisted"]
+ROLES = "proxy ptxd-proxy\nreader viewer\ncompiler builder\nadmin operator\n"
 
 
 class AccessTest(ClusterTest):
     def setUp(self):
         super().setUp()
+        self.hosts = ",".join(f"{self.network}.{number}" for number in range(1, 5))
         self.keys = self.make_credentials("keys")
 
     def make_credentials(self, name, node_hosts=None):
-        hosts = ",".join(f"{self.network}.{number}" for number in range(1, 5))
-        run(DEPLOY / "make-credentials", self.folder / name, hosts, node_hosts or hosts, *CLIENTS)
+        hosts = [self.hosts, node_hosts or self.hosts]
+        run(DEPLOY / "make-credentials", self.folder / name, *hosts, *CLIENTS)
         return self.folder / name
 
-    def start(self, tls=True, tokens=False, certificates=False, flags=()):
+    def start(self, tls=True, tokens=False, certificates=False, flags=(), roles=ROLES):
         flags, env = [*flags], {}
         if tls:
             flags += ["--tls-cert", self.keys / "node/tls.crt"]
@@ -30,9 +32,9 @@ class AccessTest(ClusterTest):
         if tokens:
             flags += ["--tokens", self.keys / "tokens/tokens"]
         if certificates:
-            roles = self.folder / "roles"
-            roles.write_text("proxy ptxd-proxy\nreader viewer\ncompiler builder\nadmin operator\n")
-            flags += ["--tls-client-ca", self.keys / "ca.crt", "--certificate-roles", roles]
+            (self.folder / "roles").write_text(roles)
+            flags += ["--tls-client-ca", self.keys / "ca.crt"]
+            flags += ["--certificate-roles", self.folder / "roles"]
             env["PTXD_PROXY_CLIENT_CERTIFICATES"] = "optional" if tokens else "required"
         [self.node] = self.nodes(1, *flags)
         self.front = self.proxy([self.node], **env)
@@ -107,6 +109,24 @@ class AccessTest(ClusterTest):
             self.assertEqual(self.list_usage(server, viewer, "operator"), PERMISSION_DENIED)
             self.assertNotIn(self.list_usage(server, None, "operator"), [OK, PERMISSION_DENIED])
             self.assertNotIn(self.list_usage(server, stranger), [OK, PERMISSION_DENIED])
+
+    def test_a_readers_certificate_cannot_compile_whatever_the_roles(self):
+        self.start(certificates=True, roles="proxy ptxd-proxy\ncompiler *\n")
+        self.expect_roles("certificate")
+        self.assertEqual(
+            self.list_usage(self.node, self.keys / "clients/viewer"), PERMISSION_DENIED
+        )
+
+    def test_tenants_with_the_files_that_are_made(self):
+        run(DEPLOY / "make-credentials", self.keys, self.hosts, self.hosts, "compiler@red:ann")
+        self.start(tokens=True, certificates=True, roles=(self.keys / "roles/roles").read_text())
+        ptx = self.module(1)
+        self.client(certificate="ann").translate(ptx)
+        self.client(token="ann").translate(ptx)
+        self.assertEqual(self.node.metric("ptxd_compiles_total"), 1)
+        self.expect_denied(self.client(certificate="viewer"), ptx)
+        denied = self.client(token="ann").attempt("list")
+        self.assertIn(b"needs the role admin", denied.stderr)
 
     def test_tokens_or_client_certificates(self):
         self.start(tokens=True, certificates=True)

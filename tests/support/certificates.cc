@@ -4,6 +4,7 @@
 #include <openssl/x509v3.h>
 
 #include <stdexcept>
+#include <utility>
 
 namespace ptxd::test {
 namespace {
@@ -21,14 +22,17 @@ std::unique_ptr<BIO, decltype(&BIO_free)> Create(const std::string& path) {
 
 // With no issuer, it is an authority's own.
 Certificate Write(const std::string& path, const std::string& name, int days, EVP_PKEY* key,
-                  X509* issuer, EVP_PKEY* signer) {
+                  X509* issuer, EVP_PKEY* signer, const std::string& unit = {}) {
   const Certificate made(X509_new(), X509_free);
   X509_set_version(made.get(), X509_VERSION_3);
   X509_gmtime_adj(X509_getm_notBefore(made.get()), -2 * kDay);
   X509_gmtime_adj(X509_getm_notAfter(made.get()), days * kDay);
   X509_set_pubkey(made.get(), key);
-  X509_NAME_add_entry_by_txt(X509_get_subject_name(made.get()), "CN", MBSTRING_UTF8,
-                             reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1, 0);
+  for (const auto& [field, text] : {std::pair("OU", unit), std::pair("CN", name)}) {
+    if (text.empty()) continue;
+    X509_NAME_add_entry_by_txt(X509_get_subject_name(made.get()), field, MBSTRING_UTF8,
+                               reinterpret_cast<const unsigned char*>(text.c_str()), -1, -1, 0);
+  }
   X509_set_issuer_name(made.get(), X509_get_subject_name(issuer ? issuer : made.get()));
   X509_EXTENSION* extension =
       issuer ? X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name,
@@ -49,10 +53,10 @@ Authority::Authority()
     : key_(NewKey()),
       certificate_(Write(ca(), folder_.path().filename(), 1, key_.get(), nullptr, key_.get())) {}
 
-Authority::Leaf Authority::Issue(const std::string& name, int days) const {
+Authority::Leaf Authority::Issue(const std::string& name, int days, const std::string& unit) const {
   const Leaf leaf{folder_ / (name + ".pem"), folder_ / (name + ".key")};
   const Key key = NewKey();
-  Write(leaf.cert, name, days, key.get(), certificate_.get(), key_.get());
+  Write(leaf.cert, name, days, key.get(), certificate_.get(), key_.get(), unit);
   PEM_write_bio_PrivateKey(Create(leaf.key).get(), key.get(), nullptr, nullptr, 0, nullptr,
                            nullptr);
   return leaf;

@@ -22,7 +22,7 @@ class Authority {
   Authority();
 
   // For a client, or a server on loopback. With `days` below zero it has expired.
-  Leaf Issue(const std::string& name, int days = 1) const;
+  Leaf Issue(const std::string& name, int days = 1, const std::string& unit = {}) const;
   std::string ca() const { return folder_ / "ca.pem"; }
 
  private:

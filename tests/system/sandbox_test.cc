@@ -64,6 +64,54 @@ TEST(SandboxTest, WithoutSeccompTheDaemonStartsOnlyIfTold) {
   });
 }
 
+TEST(SandboxTest, WithoutLandlockSecretsNeedAChrootOrTheSandboxOffByName) {
+  const TempDir files;
+  const std::string token = "0123456789abcdef";
+  WriteFile(files / "tokens", "compiler ci " + token);
+  const std::vector<std::string> flags = {"--tokens", files / "tokens"};
+  WithoutSystemCalls({"landlock_create_ruleset", "chroot"}, [&] {
+    EXPECT_THAT([&] { Daemon{flags}; },
+                testing::ThrowsMessage<std::runtime_error>(HasSubstr("--worker-sandbox off")));
+    EXPECT_NO_THROW(Daemon({"--tokens", files / "tokens", "--worker-sandbox", "off"}));
+    EXPECT_THAT(Daemon().Stop().err, HasSubstr("no Landlock"));
+  });
+  if (geteuid() != 0 && RunProgram({"unshare", "-Ur", "true"}).status != 0) return;
+  WithoutSystemCalls({"landlock_create_ruleset"}, [&] {
+    const Daemon daemon(flags);
+    Rpc rpc(daemon.address(), {.token = token});
+    EXPECT_THAT(rpc.Translate(MakeRequest(rpc.Upload(kSmall)))->data(), HasSubstr("amdhsa"));
+  });
+}
+
+TEST(SandboxTest, AFullTemporaryFolderIsNamed) {
+  if (RunProgram({"unshare", "-Urm", "true"}).status != 0)
+    GTEST_SKIP() << "needs a mount namespace";
+  const TempDir files;
+  const std::string program = files / "ptxd";
+  WriteFile(program, std::format(R"(#!/bin/sh
+exec unshare -Urm sh -c 'mount -t tmpfs -o size=2m none "$TMPDIR" && exec "$0" "$@"' {} "$@"
+)",
+                                 TreePath("bin/ptxd")));
+  std::filesystem::permissions(program, std::filesystem::perms::owner_all);
+  const Daemon daemon({}, program);
+  // The first overflows while it is compiled, and the second while it is linked.
+  for (const int size : {2'000'000, 600'000}) {
+    ExpectLimit(daemon, std::format("{}.global .u8 v[2][{}] = {{{{1}}, {{1}}}};\n", kSmall, size),
+                "temporary folder " + daemon.temp_dir() + " (its TMPDIR) is full");
+  }
+}
+
+TEST(SandboxTest, TheTemporaryFolderMayHaveAnyName) {
+  const TempDir files;
+  std::filesystem::create_directory(files / "100% full");
+  const std::string address = "unix:" + files / "socket";
+  const Process daemon({TreePath("bin/ptxd"), "--data-dir", files / "data", "--listen", address},
+                       {{"TMPDIR", files / "100% full"}});
+  ASSERT_TRUE(Eventually([&] { return !daemon.out().empty(); }));
+  Rpc rpc(address);
+  EXPECT_THAT(rpc.Translate(MakeRequest(rpc.Upload(kSmall)))->data(), HasSubstr("amdhsa"));
+}
+
 TEST(SandboxTest, AFailedAllocationNamesTheMemoryLimit) {
   const Daemon daemon({"--worker-memory", "250MiB"});
   ExpectLimit(daemon, kSmall + ".global .u8 v[2][250000000] = {{1}, {1}};\n", "--worker-memory");

@@ -23,9 +23,11 @@ int main(int argc, char** argv) {
   llvm::install_bad_alloc_error_handler(
       [](void*, const char*, bool) { sandbox::ExitOutOfMemory(); });
   const bool confines = argc < 2 || argv[1] != sandbox::kOffArgument;
-  if (const absl::Status status = confines ? sandbox::Confine() : absl::OkStatus(); !status.ok()) {
+  const absl::StatusOr<bool> hides_files = confines ? sandbox::Confine() : false;
+  if (!confines) sandbox::EnterFolder().IgnoreError();
+  if (!hides_files.ok()) {
     std::fprintf(stderr, "cannot enter the sandbox: %s. To do without, set %s\n",
-                 std::string(status.message()).c_str(),
+                 std::string(hides_files.status().message()).c_str(),
                  "--worker-sandbox off or PTXD_WORKER_SANDBOX=off");
     return 1;
   }
@@ -38,6 +40,7 @@ int main(int argc, char** argv) {
     std::string().swap(bytes);
 
     ptxd::worker::Result result = jobs.Run(std::move(job));
+    result.set_sees_files(result.has_fingerprint() && !*hides_files);
     if (result.ByteSizeLong() > INT32_MAX) {
       result.set_internal_error("the output is larger than the limit of 2 GiB");
     }

@@ -47,7 +47,7 @@ void Fill(const std::string& data_dir, const std::string& fingerprint,
       const server::Request request{SourceOf(entries, i), {kTarget}};
       const absl::Status status = (*store)->Put(keys.Response(request), frames);
       if (!status.ok()) throw std::runtime_error(status.ToString());
-      usage.Note(request, 1);
+      usage.Note(request, {}, 1);
     }
   }
 }

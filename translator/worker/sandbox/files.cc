@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -52,6 +53,10 @@ absl::Status HideFilesOutside(const char* folder) {
     return absl::ErrnoToStatus(errno, "Landlock");
   }
   return absl::OkStatus();
+}
+
+bool ChangeRootToWorkingFolder() {
+  return chroot(".") == 0 || (unshare(CLONE_NEWUSER) == 0 && chroot(".") == 0);
 }
 
 }  // namespace ptxd::sandbox

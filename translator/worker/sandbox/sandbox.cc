@@ -29,17 +29,28 @@ absl::Status DropCapabilities() {
 
 }  // namespace
 
-absl::Status Confine() {
+absl::Status EnterFolder() {
   const char* folder = std::getenv("TMPDIR");
   if (folder == nullptr) return absl::FailedPreconditionError("TMPDIR is not set");
   if (chdir(folder) != 0) return absl::ErrnoToStatus(errno, folder);
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return absl::ErrnoToStatus(errno, "prctl");
-  absl::Status status = DropCapabilities();
-  if (status.ok() && CanHideFiles()) status = HideFilesOutside(".");
-  return status.ok() ? FilterSystemCalls() : status;
+  // LLVM takes each % in the path of a temporary file for a place to fill in.
+  setenv("TMPDIR", ".", 1);
+  return absl::OkStatus();
 }
 
-bool CanHideFiles() { return LandlockVersion() > 0; }
+absl::StatusOr<bool> Confine() {
+  if (absl::Status status = EnterFolder(); !status.ok()) return status;
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return absl::ErrnoToStatus(errno, "prctl");
+  const bool has_landlock = HasLandlock();
+  const bool hides_files = has_landlock || ChangeRootToWorkingFolder();
+  absl::Status status = DropCapabilities();
+  if (status.ok() && has_landlock) status = HideFilesOutside(".");
+  if (status.ok()) status = FilterSystemCalls();
+  if (!status.ok()) return status;
+  return hides_files;
+}
+
+bool HasLandlock() { return LandlockVersion() > 0; }
 
 void ExitOutOfMemory() { _exit(kOutOfMemoryStatus); }
 

@@ -1,7 +1,7 @@
 // What a worker does to itself before it reads any input. docs/sandbox.md has the whole picture.
 #pragma once
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 #include <string_view>
 
@@ -12,13 +12,15 @@ inline constexpr std::string_view kOffArgument = "--no-sandbox";
 // The exit status of a worker that was refused memory.
 inline constexpr int kOutOfMemoryStatus = 71;
 
-// Leaves the process, for good, with its memory, the descriptors that it has, and the files under
-// $TMPDIR. It must have one thread, and have loaded all its libraries. Other files stay within its
-// reach unless CanHideFiles().
-absl::Status Confine();
+// Makes $TMPDIR the working folder, and then ".".
+absl::Status EnterFolder();
 
-// Whether the kernel offers Landlock.
-bool CanHideFiles();
+// Enters that folder and leaves the process, for good, with its memory, the descriptors that it
+// has, and the files in there. It must have one thread, and have loaded all its libraries. Gives
+// whether other files are out of its reach, which needs Landlock or a chroot.
+absl::StatusOr<bool> Confine();
+
+bool HasLandlock();
 
 [[noreturn]] void ExitOutOfMemory();
 

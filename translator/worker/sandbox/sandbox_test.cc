@@ -92,7 +92,7 @@ TEST_F(SandboxTest, CannotReachOtherProcessesOrUndoItsLimits) {
 }
 
 TEST_F(SandboxTest, SeesOnlyItsOwnFolder) {
-  if (!sandbox::CanHideFiles()) GTEST_SKIP() << "this kernel has no Landlock";
+  if (!sandbox::HasLandlock()) GTEST_SKIP() << "this kernel has no Landlock";
   Start({}, 1);
   const std::string key = files_ / "key";
   const Deeds opens = {{"read", key},
@@ -117,8 +117,23 @@ TEST_F(SandboxTest, SeesOnlyItsOwnFolder) {
   ExpectAll({{"write", "own"}, {"read", "own"}, {"take", "own"}, {"remove", "own.taken"}}, kDone);
 }
 
-TEST_F(SandboxTest, WithoutLandlockTheDaemonWarnsAndHidesItself) {
+TEST_F(SandboxTest, WithoutLandlockAChrootHidesFiles) {
+  if (geteuid() != 0 && RunProgram({"unshare", "-Ur", "true"}).status != 0) {
+    GTEST_SKIP() << "this user may not chroot";
+  }
   WithoutSystemCalls({"landlock_create_ruleset"}, [&] { Start({}, 1); });
+  const std::string key = files_ / "key";
+  WriteFile(key, "secret");
+  const Deeds opens = {
+      {"read", key}, {"read", "../../../../../../.." + key}, {"read", DaemonsOwn("environ")}};
+  ExpectAll({opens[0], opens[2]}, kDone);
+  Confine();
+  ExpectAll(opens, "link:No such file or directory");
+  ExpectAll({{"write", "own"}, {"read", "own"}}, kDone);
+}
+
+TEST_F(SandboxTest, WithNeitherTheDaemonWarnsAndHidesItself) {
+  WithoutSystemCalls({"landlock_create_ruleset", "chroot"}, [&] { Start({}, 1); });
   Confine();
   ExpectAll({{"read", DaemonsOwn("cmdline")}}, kDone);
   ExpectAll(
