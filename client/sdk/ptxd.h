@@ -169,7 +169,32 @@ typedef struct ptxd_object_kernel {
   uint32_t max_threads;
   /* From `.reqntid`. Zeros if any shape will do. */
   uint32_t required_block[3];
+  /* The static shared and the constant memory that the PTX declares, without what ptxd adds. */
+  uint32_t shared_bytes;
+  uint32_t constant_bytes;
 } ptxd_object_kernel;
+
+/* A kernel that uses dynamic shared memory has a second form, whose name ends with this suffix, for
+ * blocks that need more than a workgroup's LDS. It is compiled when asked for by name, except that
+ * a resident kernel's is in the resident object. Launch it with all of the LDS, and with one more
+ * parameter. */
+#define PTXD_OVERFLOW_SUFFIX ".overflow"
+#define PTXD_OVERFLOW_SLOT_HEADER_BYTES 256
+
+typedef struct ptxd_overflow_parameter {
+  /* Device memory, zeroed once, which any number of launches may share. Each running block takes a
+   * slot, so there must be one for each that the GPU can hold. */
+  uint64_t slots;
+  uint32_t slot_count;
+  /* A multiple of 256, with room for the header and `bytes`. */
+  uint32_t slot_bytes;
+  /* The shared memory that LDS does not hold. */
+  uint64_t bytes;
+} ptxd_overflow_parameter;
+
+/* An object that can fail an assertion has a 64-bit variable of this name. While that is zero, a
+ * failure traps. Set to the address of a 32-bit word, it writes 1 there and ends only its wave. */
+#define PTXD_ASSERT_FLAG_SYMBOL "__ptxd_assert_flag"
 
 /* An array of 64-bit addresses, under `symbol`, through which kernels reach module variables. */
 typedef struct ptxd_object_import_table {

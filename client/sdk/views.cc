@@ -9,6 +9,9 @@ namespace ptxd::client {
 static_assert(static_cast<int>(WarpLayout::kWave32) == PTXD_LAYOUT_WAVE32 &&
               static_cast<int>(WarpLayout::kPaired) == PTXD_LAYOUT_PAIRED &&
               static_cast<int>(WarpLayout::kSparse) == PTXD_LAYOUT_SPARSE);
+static_assert(kAssertFlagSymbol == PTXD_ASSERT_FLAG_SYMBOL);
+static_assert(kOverflowSuffix == PTXD_OVERFLOW_SUFFIX &&
+              kOverflowParameterBytes == sizeof(ptxd_overflow_parameter));
 
 ManifestView::ManifestView(std::string_view file, Manifest manifest)
     : ptxd_manifest{.has_resident_unit = manifest.has_resident_unit,
@@ -53,7 +56,9 @@ ObjectView::ObjectView(std::string_view file, Translation translation, ObjectInf
                   .layout = static_cast<uint32_t>(kernel.layout),
                   .uses_dynamic_shared = kernel.uses_dynamic_shared,
                   .max_threads = kernel.max_threads,
-                  .required_block = {x, y, z}});
+                  .required_block = {x, y, z},
+                  .shared_bytes = kernel.shared_bytes,
+                  .constant_bytes = kernel.constant_bytes});
   }
   for (const ImportTable& table : info_.imports) {
     std::vector<const char*>& names = names_.emplace_back();

@@ -69,6 +69,7 @@ cc_library(
         "//proto:object_info",
         "//proto:target",
         "//translator/lower",
+        "//translator/passes:overflow",
         "//translator/ptx:module",
         "@conda//:llvm",
     ],

@@ -16,6 +16,7 @@
 #include "translator/lower/lower.h"
 #include "translator/lower/object_module.h"
 #include "translator/lower/variables.h"
+#include "translator/passes/overflow.h"
 
 namespace ptxd::backend {
 namespace {
@@ -49,6 +50,19 @@ Output Explain(std::string log, std::span<const ptx::Unit* const> units, const T
   return InternalError{std::move(log)};
 }
 
+llvm::Error Complete(const lower::Lowered& lowered, const ptx::Unit& unit, const Target& target) {
+  llvm::Module& module = *lowered.module;
+  BoundSchedulingRegions(module);
+  if (unit.has_overflow_forms) passes::DeclareOverflowRuntime(module);
+  if (auto error = LinkRuntime(module, target, lowered.flushes_f32)) return error;
+  if (!unit.has_overflow_forms) return llvm::Error::success();
+  if (auto error = passes::AddOverflowForms(module, lowered.overflowing)) return error;
+  if (!unit.has_usual_forms) {
+    for (const std::string& name : lowered.overflowing) module.getFunction(name)->eraseFromParent();
+  }
+  return llvm::Error::success();
+}
+
 Output Translate(std::span<const ptx::Unit* const> units, const Options& options, Emit emit,
                  bool optimizes = true) {
   llvm::LLVMContext context;
@@ -57,10 +71,7 @@ Output Translate(std::span<const ptx::Unit* const> units, const Options& options
   for (const ptx::Unit* unit : units) {
     lower::Lowered lowered = lower::LowerUnit(context, *unit, options.target, options.layout);
     if (lowered.module == nullptr) return std::move(lowered.diagnostics);
-    BoundSchedulingRegions(*lowered.module);
-    if (auto error = LinkRuntime(*lowered.module, options.target, lowered.flushes_f32)) {
-      return Internal(std::move(error));
-    }
+    if (auto error = Complete(lowered, *unit, options.target)) return Internal(std::move(error));
     if (all == nullptr) {
       all = std::move(lowered.module);
     } else if (llvm::Linker::linkModules(*all, std::move(lowered.module))) {

@@ -47,6 +47,7 @@ std::string CodeObject(const std::string& source, const Target& target) {
   std::deque<std::string> objects;
   std::vector<LinkInput> inputs;
   for (const ptx::Unit& unit : module->units) {
+    if (!unit.has_usual_forms) continue;
     inputs.push_back({objects.emplace_back(Bytes(Compile(unit, {target})))});
     for (const ptx::Variable* variable : unit.imports) {
       inputs.back().imports.push_back(variable->name);

@@ -31,6 +31,15 @@ bool HasWindows(const ptx::Unit& unit) {
   return found;
 }
 
+KernelInfo OverflowForm(KernelInfo kernel) {
+  const KernelInfo::Parameter last =
+      kernel.parameters.empty() ? KernelInfo::Parameter{} : kernel.parameters.back();
+  const uint32_t offset = llvm::alignTo(last.offset + last.size, 8);
+  kernel.parameters.push_back({.offset = offset, .size = kOverflowParameterBytes});
+  kernel.name += kOverflowSuffix;
+  return kernel;
+}
+
 }  // namespace
 
 Lowered LowerUnit(llvm::LLVMContext& context, const ptx::Unit& unit, const Target& target,
@@ -44,10 +53,10 @@ Lowered LowerUnit(llvm::LLVMContext& context, const ptx::Unit& unit, const Targe
                      .has_windows = HasWindows(unit)};
   ChooseWarpLayout(shared, forced);
 
-  ObjectInfo info;
-  for (const ptx::Function* kernel : unit.kernels) {
-    info.kernels.push_back(DeclareKernel(shared, *kernel));
-  }
+  std::vector<KernelInfo> kernels;
+  kernels.reserve(unit.kernels.size());
+  for (const ptx::Function* kernel : unit.kernels)
+    kernels.push_back(DeclareKernel(shared, *kernel));
   for (const ptx::Function* function : unit.functions) DeclareFunction(shared, *function);
   DeclareImports(shared);
   DefineVariables(shared);
@@ -55,11 +64,20 @@ Lowered LowerUnit(llvm::LLVMContext& context, const ptx::Unit& unit, const Targe
   for (const ptx::Function* function : unit.functions) DefineFunction(shared, *function);
   if (!shared.diagnostics.empty()) return {.diagnostics = std::move(shared.diagnostics)};
 
-  for (KernelInfo& kernel : info.kernels) {
-    kernel.uses_dynamic_shared = shared.dynamic_shared != nullptr;
+  Lowered lowered{.flushes_f32 = shared.flushes_f32};
+  ObjectInfo info;
+  for (auto [kernel, footprint] : llvm::zip(kernels, unit.footprints)) {
+    kernel.uses_dynamic_shared = footprint.uses_dynamic_shared;
+    kernel.shared_bytes = footprint.shared_bytes;
+    kernel.constant_bytes = footprint.constant_bytes;
+    if (unit.has_usual_forms) info.kernels.push_back(kernel);
+    if (!unit.has_overflow_forms || !kernel.uses_dynamic_shared) continue;
+    info.kernels.push_back(OverflowForm(kernel));
+    lowered.overflowing.push_back(kernel.name);
   }
   EmbedInfo(*module, info);
-  return {.module = std::move(module), .flushes_f32 = shared.flushes_f32};
+  lowered.module = std::move(module);
+  return lowered;
 }
 
 }  // namespace ptxd::lower

@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "proto/object_info.h"
@@ -17,6 +18,8 @@ struct Lowered {
   // Null if there are diagnostics. Functions of the runtime are still only declared.
   std::unique_ptr<llvm::Module> module;
   bool flushes_f32 = false;
+  // The kernels whose forms that overflow are described in the module, and still have to be made.
+  std::vector<std::string> overflowing;
   std::vector<ptx::Diagnostic> diagnostics;
 };
 

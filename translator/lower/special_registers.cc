@@ -78,10 +78,7 @@ llvm::Value* ProcessorIdLimit(Emitter& e) {
 }
 
 llvm::Value* SharedBytes(Emitter& e) {
-  constexpr unsigned kGroupSegmentSizeOffset = 28;
-  llvm::Value* packet = e.CreateIntrinsic(llvm::Intrinsic::amdgcn_dispatch_ptr, {}, {});
-  return e.CreateLoad(e.getInt32Ty(),
-                      e.CreateConstInBoundsGEP1_64(e.getInt8Ty(), packet, kGroupSegmentSizeOffset));
+  return e.CallRuntime("__ptxd_shared_bytes", e.getInt32Ty(), {});
 }
 
 // Every external LDS array of no size starts where the static ones end.

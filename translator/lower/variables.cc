@@ -4,6 +4,7 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -28,8 +29,33 @@ bool IsWholeAddress(std::span<const Address> bytes) {
   return true;
 }
 
+// The loader moves a managed variable, and knows an address of it in an initial value by its range.
+// So the variable is padded to take in each such address, that of its end for one.
+llvm::DenseMap<const ptx::Variable*, uint64_t> PaddedSizes(UnitContext& unit) {
+  constexpr int64_t kMaxPadding = 1 << 20;
+  llvm::DenseMap<const ptx::Variable*, uint64_t> sizes;
+  for (const ptx::Variable* variable : unit.unit.definitions) sizes[variable] = variable->size;
+  for (const ptx::Variable* holder : unit.unit.definitions) {
+    for (const Address& address : holder->initial_addresses) {
+      const ptx::Variable* target = address.variable;
+      if (target == nullptr || !target->is_managed) continue;
+      if (address.addend >= 0 &&
+          address.addend < static_cast<int64_t>(target->size) + kMaxPadding) {
+        sizes[target] = std::max<uint64_t>(sizes[target], address.addend + 1);
+        continue;
+      }
+      unit.diagnostics.push_back({.location = holder->location,
+                                  .message = "the initialiser holds an address before a managed "
+                                             "variable, or over 1 MiB past it",
+                                  .cause = "initialiser"});
+      break;
+    }
+  }
+  return sizes;
+}
+
 // Runs of bytes and of zeros, between 64-bit addresses.
-llvm::Constant* Initializer(UnitContext& unit, const ptx::Variable& variable,
+llvm::Constant* Initializer(UnitContext& unit, const ptx::Variable& variable, uint64_t size,
                             const Globals& globals) {
   llvm::LLVMContext& context = unit.module.getContext();
   llvm::Type* word = llvm::Type::getInt64Ty(context);
@@ -59,7 +85,7 @@ llvm::Constant* Initializer(UnitContext& unit, const ptx::Variable& variable,
     done = address.offset + 8;
     rest = rest.subspan(address.byte ? 8 : 1);
   }
-  fill_to(variable.size);
+  fill_to(size);
   return llvm::ConstantStruct::getAnon(context, parts, true);
 }
 
@@ -92,9 +118,10 @@ void DefineVariables(UnitContext& unit) {
                                  llvm::GlobalValue::NotThreadLocal, kGlobalSpace);
     globals[variable] = global;
   }
+  const auto sizes = PaddedSizes(unit);
   for (const ptx::Variable* variable : unit.unit.definitions) {
     // A global's type is that of its initialiser, so the placeholder has to be replaced.
-    llvm::Constant* value = Initializer(unit, *variable, globals);
+    llvm::Constant* value = Initializer(unit, *variable, sizes.at(variable), globals);
     auto* global = new llvm::GlobalVariable(
         unit.module, value->getType(), false, llvm::GlobalValue::ExternalLinkage, value,
         variable->name, nullptr, llvm::GlobalValue::NotThreadLocal, kGlobalSpace, true);

@@ -93,6 +93,8 @@ cc_library(
         "input_kind.h",
         "link.cc",
         "link.h",
+        "members.cc",
+        "members.h",
         "parse.cc",
         "scopes.cc",
         "scopes.h",
@@ -125,6 +127,7 @@ cc_library(
         ":module",
         ":text",
         "//proto:manifest_proto",
+        "//proto:object_info",
     ],
 )
 

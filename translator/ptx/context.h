@@ -38,6 +38,7 @@ struct Entity {
   Linkage linkage = Linkage::kPrivate;
   bool is_defined = false;
   bool is_in_function = false;
+  bool is_in_archive = false;
   // Of a function, or of the functions in a call table.
   const Signature* signature = nullptr;
   std::vector<Reference> references;

@@ -148,6 +148,8 @@ class Summarizer {
         break;
       case Operand::Kind::kSpecialRegister:
         hasher_.AddText(SpecialRegisters()[operand.index].name);
+        summary_.uses_dynamic_shared |=
+            SpecialRegisters()[operand.index].name.ends_with("smem_size");
         break;
       case Operand::Kind::kVariable:
         AddVariable(*operand.variable);
@@ -168,6 +170,7 @@ class Summarizer {
   void AddVariable(const Variable& variable) {
     if (!names_.Add(hasher_, &variable)) return;
     AddLayout(hasher_, variable);
+    summary_.uses_dynamic_shared |= variable.is_dynamic_shared;
     if (variable.space != Space::kLocal && variable.space != Space::kParam) {
       summary_.variables.push_back(&variable);
     }
@@ -189,7 +192,7 @@ Digest DigestOf(const Unit& unit, const Summaries& summaries) {
   Hasher hasher;
   Numbering names;
   hasher.Add(unit.kernels.size(), unit.functions.size(), unit.imports.size(),
-             unit.definitions.size());
+             unit.definitions.size(), unit.has_usual_forms, unit.has_overflow_forms);
   for (const Function* kernel : unit.kernels) hasher.AddText(kernel->name);
   for (const auto* variables : {&unit.definitions, &unit.imports}) {
     for (const Variable* variable : *variables) {

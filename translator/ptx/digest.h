@@ -24,6 +24,8 @@ struct Summary {
   bool calls_indirectly = false;
   // Whether it has `isspacep.const` or `isspacep.global`.
   bool tests_constant_space = false;
+  // Whether it names dynamic shared memory, or reads its size.
+  bool uses_dynamic_shared = false;
 };
 
 using Summaries = std::unordered_map<const Function*, Summary>;

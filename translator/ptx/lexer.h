@@ -12,6 +12,8 @@ namespace ptxd::ptx {
 
 // Starts each part of a source that is made of several modules.
 inline constexpr std::string_view kLinkDirective = ".ptxd_link";
+// Follows it and its name, in a member of an archive.
+inline constexpr std::string_view kMemberDirective = ".ptxd_member";
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 struct Token {

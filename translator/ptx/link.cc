@@ -170,7 +170,8 @@ class Linker {
         Fail(*entity, "is an alias of itself", "conflicting declaration");
       break;
     }
-    if (context_.is_linked && unresolved_.erase(entity)) {
+    // A library holds much that a program never reaches, so there it fails only what does.
+    if (context_.is_linked && !entity->is_in_archive && unresolved_.erase(entity)) {
       Fail(*entity, "is used, but none of the linked modules defines it",
            "undefined " + Shorten(entity->name()));
     }

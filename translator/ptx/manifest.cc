@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "proto/object_info.h"
 #include "translator/ptx/lexer.h"
 #include "translator/ptx/text.h"
 
@@ -120,6 +121,10 @@ v1::Manifest MakeManifest(const Module& module, std::string_view source) {
     for (const Diagnostic& diagnostic : kernel.diagnostics) {
       diagnostics.emplace_back(&diagnostic, out.add_diagnostics());
     }
+    if (!kernel.overflow_unit) continue;
+    v1::Manifest::Kernel& form = *manifest.add_forms();
+    form.set_name(Concat({kernel.function->name, kOverflowSuffix}));
+    form.set_unit(*kernel.overflow_unit);
   }
   std::ranges::sort(diagnostics, {}, [](const auto& pair) { return pair.first->location; });
   Locator locator(source);

@@ -162,10 +162,24 @@ struct Function {
   Location location = 0;
 };
 
+// The memory that a kernel and all that it reaches declare.
+struct Footprint {
+  uint64_t shared_bytes = 0;
+  uint64_t constant_bytes = 0;
+  // Whether it names dynamic shared memory, or reads its size.
+  bool uses_dynamic_shared = false;
+};
+
 // A kernel with all that it reaches, or the resident unit (see proto/manifest.proto).
 struct Unit {
   // None of them has or reaches a diagnostic.
   std::vector<const Function*> kernels;
+  // One for each kernel.
+  std::vector<Footprint> footprints;
+  // Which forms it has of the kernels that use dynamic shared memory. One that overflows keeps what
+  // LDS cannot hold in global memory. The resident unit has both.
+  bool has_usual_forms = true;
+  bool has_overflow_forms = false;
   // The other functions, less builtins, in order of first use. Only in the resident unit can one
   // have diagnostics: a variable holds its address, and no kernel calls it.
   std::vector<const Function*> functions;
@@ -183,6 +197,8 @@ struct Kernel {
   const Function* function = nullptr;
   // Into Module::units. Absent if there are diagnostics.
   std::optional<uint32_t> unit;
+  // That of its form that overflows, if it has one.
+  std::optional<uint32_t> overflow_unit;
   // The first occurrence of each cause that it reaches.
   std::vector<Diagnostic> diagnostics;
 };

@@ -10,6 +10,7 @@
 #include "translator/ptx/input_kind.h"
 #include "translator/ptx/limits.h"
 #include "translator/ptx/link.h"
+#include "translator/ptx/members.h"
 #include "translator/ptx/text.h"
 #include "translator/ptx/units.h"
 
@@ -83,6 +84,29 @@ void ParsePart(Context& context) {
   context.scopes.Close();
 }
 
+void ParseParts(Context& context, std::string_view source) {
+  Lexer& lexer = context.lexer;
+  const auto parse_next = [&] {
+    lexer.Advance();
+    lexer.Expect(kString, "the module's name");
+    const bool is_member = lexer.Accept(kMemberDirective);
+    const size_t first = context.entities.size();
+    ParsePart(context);
+    for (size_t i = first; i < context.entities.size(); ++i) {
+      context.entities[i].is_in_archive = is_member;
+    }
+  };
+  if (source.find(kMemberDirective) == source.npos) {
+    while (!lexer.AtEnd()) parse_next();
+    return;
+  }
+  for (const Location start : ChooseParts(source)) {
+    if (!lexer.ok()) return;
+    lexer.Rewind(start);
+    parse_next();
+  }
+}
+
 std::vector<const Variable*> ParseAndLink(std::string_view source, Module& module) {
   Context context(module, source);
   Lexer& lexer = context.lexer;
@@ -93,10 +117,7 @@ std::vector<const Variable*> ParseAndLink(std::string_view source, Module& modul
       return {};
     }
   }
-  do {
-    if (lexer.Accept(kLinkDirective)) lexer.Expect(kString, "the module's name");
-    ParsePart(context);
-  } while (!lexer.AtEnd());
+  context.is_linked ? ParseParts(context, source) : ParsePart(context);
   if (lexer.ok()) return Link(context);
   module.diagnostics = {*lexer.error()};
   return {};

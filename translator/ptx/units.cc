@@ -1,5 +1,6 @@
 #include "translator/ptx/units.h"
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <unordered_set>
@@ -34,7 +35,19 @@ struct Reach {
   OrderedSet<Variable> variables;
   bool uses_function_addresses = false;
   bool tests_constant_space = false;
+  bool uses_dynamic_shared = false;
 };
+
+Footprint FootprintOf(const Reach& reach) {
+  Footprint footprint{.uses_dynamic_shared = reach.uses_dynamic_shared};
+  for (const Variable* variable : reach.variables.items) {
+    if (variable->space == Space::kGlobal || variable->is_dynamic_shared) continue;
+    uint64_t& bytes =
+        variable->space == Space::kShared ? footprint.shared_bytes : footprint.constant_bytes;
+    bytes += -bytes % variable->alignment + variable->size;
+  }
+  return footprint;
+}
 
 class Divider {
  public:
@@ -48,6 +61,7 @@ class Divider {
   void Divide() {
     FindAddressesTaken();
     std::vector<Kernel*> resident;
+    std::vector<Footprint> resident_footprints;
     for (Kernel& kernel : module_.kernels) {
       const Reach reach = Walk({&kernel.function, 1}, true);
       if (work_ > kMaxReach) {
@@ -55,20 +69,29 @@ class Divider {
                                          "references reached by all the kernels together")};
         return;
       }
-      Diagnose(reach, kernel);
+      const Footprint footprint = FootprintOf(reach);
+      Diagnose(reach, footprint.shared_bytes, kernel);
       if (!kernel.diagnostics.empty()) continue;
       if (reach.uses_function_addresses) {
         resident.push_back(&kernel);
-      } else {
-        kernel.unit = AddUnit(reach, 1, {});
+        resident_footprints.push_back(footprint);
+        continue;
       }
+      kernel.unit = AddUnit(reach, {.footprints = {footprint}});
+      if (!footprint.uses_dynamic_shared) continue;
+      kernel.overflow_unit = AddUnit(
+          reach, {.footprints = {footprint}, .has_usual_forms = false, .has_overflow_forms = true});
     }
     if (resident.empty() && definitions_.empty() && addresses_taken_.items.empty()) return;
     std::vector<const Function*> roots;
     roots.reserve(resident.size() + addresses_taken_.items.size());
     for (const Kernel* kernel : resident) roots.push_back(kernel->function);
     roots.insert(roots.end(), addresses_taken_.items.begin(), addresses_taken_.items.end());
-    module_.resident_unit = AddUnit(Walk(roots, false), resident.size(), definitions_);
+    const bool overflows =
+        std::ranges::any_of(resident_footprints, &Footprint::uses_dynamic_shared);
+    module_.resident_unit = AddUnit(Walk(roots, false), {.footprints = resident_footprints,
+                                                         .has_overflow_forms = overflows,
+                                                         .definitions = definitions_});
     for (Kernel* kernel : resident) kernel->unit = module_.resident_unit;
   }
 
@@ -107,6 +130,7 @@ class Divider {
       reach.variables.Insert(summary.variables);
       work_ += 1 + summary.functions.size() + summary.variables.size();
       reach.tests_constant_space |= summary.tests_constant_space;
+      reach.uses_dynamic_shared |= summary.uses_dynamic_shared;
       if ((summary.calls_indirectly || !summary.addresses_taken.empty()) &&
           !std::exchange(reach.uses_function_addresses, true)) {
         reach.functions.Insert(addresses_taken_.items);
@@ -119,15 +143,10 @@ class Divider {
     return reach;
   }
 
-  static void Diagnose(const Reach& reach, Kernel& kernel) {
+  static void Diagnose(const Reach& reach, uint64_t shared_bytes, Kernel& kernel) {
     for (const Function* function : reach.functions.items) {
       for (const Diagnostic& diagnostic : function->diagnostics)
         AddDiagnostic(kernel.diagnostics, diagnostic);
-    }
-    uint64_t shared_bytes = 0;
-    for (const Variable* variable : reach.variables.items) {
-      if (variable->space != Space::kShared || variable->is_dynamic_shared) continue;
-      shared_bytes += -shared_bytes % variable->alignment + variable->size;
     }
     if (shared_bytes <= kMaxStaticSharedBytes) return;
     AddDiagnostic(kernel.diagnostics, {kernel.function->location,
@@ -137,15 +156,16 @@ class Divider {
                                        "Build it with a smaller tile.", "too much shared memory"});
   }
 
-  uint32_t AddUnit(const Reach& reach, size_t kernels, std::vector<const Variable*> definitions) {
+  // `start` has a footprint for each kernel, and no functions or imports yet.
+  uint32_t AddUnit(const Reach& reach, Unit start) {
     const std::vector<const Function*>& functions = reach.functions.items;
-    Unit& unit = module_.units.emplace_back();
+    Unit& unit = module_.units.emplace_back(std::move(start));
+    const size_t kernels = unit.footprints.size();
     unit.kernels.assign(functions.begin(), functions.begin() + kernels);
     unit.functions.assign(functions.begin() + kernels, functions.end());
     for (const Variable* variable : reach.variables.items) {
       if (variable->space != Space::kShared) unit.imports.push_back(variable);
     }
-    unit.definitions = std::move(definitions);
     unit.digest = DigestOf(unit, summaries_);
     return module_.units.size() - 1;
   }

@@ -89,7 +89,7 @@ static int32_t Print(uint64_t message, const char* text, uint64_t arguments) {
 [[gnu::noinline]] void __ptxd_assertfail(uint64_t message, uint64_t file, uint32_t line,
                                          uint64_t function, [[maybe_unused]] uint64_t char_size,
                                          uint32_t block_x, uint32_t block_y, uint32_t block_z,
-                                         uint32_t x, uint32_t y, uint32_t z) {
+                                         uint32_t x, uint32_t y, uint32_t z, uint64_t flag) {
   const struct {
     uint64_t file;
     uint32_t line;
@@ -100,5 +100,9 @@ static int32_t Print(uint64_t message, const char* text, uint64_t arguments) {
   Print(__ockl_fprintf_stderr_begin(),
         "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
         (uint64_t)&arguments);
-  __builtin_trap();
+  // HIP 6 ends the process at a trap, and HIP 7 cannot tell this one from others.
+  if (flag == 0) __builtin_trap();
+  __scoped_atomic_store_n((__attribute__((address_space(1))) uint32_t*)flag, 1, __ATOMIC_RELEASE,
+                          __MEMORY_SCOPE_SYSTEM);
+  __builtin_amdgcn_endpgm();
 }

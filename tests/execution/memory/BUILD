@@ -20,6 +20,7 @@ execution_test(
         "atomic_test.cc",
         "control_test.cc",
         "load_store_test.cc",
+        "overflow_test.cc",
         "runtime_test.cc",
     ],
     deps = [":spellings"],

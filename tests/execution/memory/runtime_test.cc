@@ -58,16 +58,19 @@ TEST_P(RuntimeTest, AFailedAssertionSaysWhereAndFailsTheLaunch) {
 .entry k() {
   .reg .b64 %a; .reg .b32 %t, %c; .reg .pred %p;
   mov.u32 %t, %tid.y; mov.u32 %c, %ctaid.x; mad.lo.u32 %t, %c, 100, %t;
-  setp.ne.u32 %p, %t, 137; @%p ret;
+  setp.ne.u32 %p, %t, 137; @%p bra wait;
   .param .b64 a; .param .b64 b; .param .b32 c; .param .b64 d; .param .b64 e;
   cvta.global.u64 %a, message; st.param.b64 [a], %a;
   cvta.global.u64 %a, file; st.param.b64 [b], %a; st.param.b32 [c], 12;
   cvta.global.u64 %a, function; st.param.b64 [d], %a; st.param.b64 [e], 1;
   call __assertfail, (a, b, c, d, e);
+wait:
+  bar.sync 1, 64;
 })");
   ExpectFault([&] { return module.TryLaunch("k", {.grid = {2}, .block = {1, 40}}, {}); },
-              HasSubstr("a.cu:12: void k(): block: [1,0,0], thread: [0,37,0] "
-                        "Assertion `x < 1` failed.\n"));
+              testing::AllOf(HasSubstr("CUDA_ERROR_ASSERT"),
+                             HasSubstr("a.cu:12: void k(): block: [1,0,0], thread: [0,37,0] "
+                                       "Assertion `x < 1` failed.\n")));
 }
 
 // What one kernel allocates, a later one reads and frees.

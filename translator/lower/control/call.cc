@@ -1,6 +1,9 @@
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
 #include "translator/lower/control/convention.h"
 #include "translator/lower/emitter.h"
 #include "translator/lower/special_registers.h"
+#include "translator/lower/warp/barrier.h"
 
 namespace ptxd::lower {
 namespace {
@@ -30,6 +33,20 @@ BuiltinSignature SignatureOf(ptx::Builtin builtin) {
   }
 }
 
+// Where the loader wants to hear of a failed assertion, or zero. A code object's units share it.
+llvm::Value* AssertFlag(Emitter& e) {
+  llvm::Module& module = e.unit().module;
+  llvm::GlobalVariable* flag = module.getNamedGlobal(kAssertFlagSymbol);
+  if (flag == nullptr) {
+    flag = new llvm::GlobalVariable(
+        module, e.getInt64Ty(), false, llvm::GlobalValue::WeakAnyLinkage, e.getInt64(0),
+        kAssertFlagSymbol, nullptr, llvm::GlobalValue::NotThreadLocal, kGlobalSpace, true);
+    flag->setVisibility(llvm::GlobalValue::ProtectedVisibility);
+    llvm::appendToCompilerUsed(module, {flag});
+  }
+  return e.CreateLoad(e.getInt64Ty(), flag);
+}
+
 // The checker has matched the call to the builtin's signature.
 void CallBuiltin(Emitter& e, ptx::Builtin builtin, std::span<const ptx::Operand> results,
                  llvm::ArrayRef<llvm::Value*> words) {
@@ -52,6 +69,8 @@ void CallBuiltin(Emitter& e, ptx::Builtin builtin, std::span<const ptx::Operand>
     for (const auto* name : {"ctaid.x", "ctaid.y", "ctaid.z", "tid.x", "tid.y", "tid.z"}) {
       arguments.push_back(ReadSpecialRegister(e, {.name = name, .type = ptx::Type::kU32}));
     }
+    arguments.push_back(AssertFlag(e));
+    EmitBarrierWaveExit(e);
   }
   llvm::Type* type = signature.result == 0 ? e.getVoidTy() : e.getIntNTy(32 * signature.result);
   llvm::Value* result = e.CallRuntime(signature.name, type, arguments);

@@ -91,6 +91,13 @@ void EmitBarrierExit(Emitter& e) {
   ForWarp(e, [&] { e.CallRuntime("__ptxd_barrier_exit", e.getVoidTy(), {WarpId(e)}); });
 }
 
+void EmitBarrierWaveExit(Emitter& e) {
+  if (e.unit().warp_plan->counted_barriers == 0) return;
+  e.CallRuntime("__ptxd_barrier_exit", e.getVoidTy(), {WarpId(e)});
+  if (e.unit().layout != WarpLayout::kPaired) return;
+  e.CallRuntime("__ptxd_barrier_exit", e.getVoidTy(), {e.CreateXor(WarpId(e), 1)});
+}
+
 void LowerBarrier(Emitter& e, const ptx::Instruction& in) {
   e.Ignore({"cta", "aligned"});
   const bool waits = e.OneOf({"sync", "arrive"}) == "sync";

@@ -6,8 +6,10 @@
 
 namespace ptxd::lower {
 
-// Both emit nothing unless the unit has counted barriers.
+// These emit nothing unless the unit has counted barriers.
 void EmitBarrierSetUp(Emitter& e);
 void EmitBarrierExit(Emitter& e);
+// Before the whole wave ends at once.
+void EmitBarrierWaveExit(Emitter& e);
 
 }  // namespace ptxd::lower
