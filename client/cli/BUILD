@@ -13,6 +13,7 @@ cc_binary(
     deps = [
         "//client/cache",
         "//client/common",
+        "//client/compilers:hooks",
         "//client/fatbin",
         "//client/sdk:header",
         "//client/shim:hip",

@@ -7,8 +7,10 @@
 #include "client/cli/batch.h"
 #include "client/cli/commands.h"
 #include "client/cli/inputs.h"
+#include "client/cli/inspect.h"
 #include "client/cli/report.h"
 #include "client/common/diagnostics.h"
+#include "client/common/text.h"
 
 namespace ptxd::client {
 namespace {
@@ -25,7 +27,7 @@ void PrintFile(const std::string& path, std::span<const Verdict> verdicts) {
                            Count(verdicts.size(), "kernel"));
   for (const Verdict& verdict : verdicts) {
     if (verdict.causes.empty()) continue;
-    std::string line = "  blocked: " + verdict.kernel;
+    std::string line = "  blocked: " + Demangled(verdict.kernel);
     for (const char* separator = " by "; const std::string& cause : verdict.causes) {
       line += separator + cause;
       separator = ", ";
@@ -44,12 +46,71 @@ Json FileJson(const std::string& path, std::span<const Verdict> verdicts) {
   return {{"file", path}, {"kernels", std::move(kernels)}};
 }
 
+void PrintProgram(const Inspection& program) {
+  const std::string_view verdict = program.verdict();
+  std::cout << Printable(program.file)
+            << (verdict == "no"        ? ": will not run\n"
+                : verdict == "perhaps" ? ": will run, unless it uses what follows\n"
+                : program.uses_cuda    ? ": will run, as far as its imports and runtime show\n"
+                                       : ": links no part of CUDA. Check the libraries it opens\n");
+  for (const auto& [file, kind, major] : program.runtimes) {
+    const std::string version = major == 0 ? "CUDA" : std::format("CUDA {}", major);
+    std::cout << std::format("  runtime: {}, {}, in {}\n", version, kind, Printable(file));
+  }
+  for (const Finding& finding : program.findings) {
+    std::cout << (finding.certain ? "  error: " : "  warning: ") << finding.message << '\n';
+  }
+}
+
+Json ProgramJson(const Inspection& program) {
+  Json runtimes = Json::array();
+  for (const auto& [file, kind, major] : program.runtimes) {
+    runtimes.push_back(
+        {{"file", file}, {"kind", kind}, {"version", major == 0 ? Json() : Json(major)}});
+  }
+  Json findings = Json::array();
+  for (const Finding& finding : program.findings) {
+    findings.push_back({{"cause", finding.cause},
+                        {"certain", finding.certain},
+                        {"file", finding.file},
+                        {"names", finding.names},
+                        {"message", finding.message}});
+  }
+  return {{"file", program.file},
+          {"will_run", program.verdict()},
+          {"uses_cuda", program.uses_cuda},
+          {"runtimes", std::move(runtimes)},
+          {"findings", std::move(findings)}};
+}
+
+// Those that were named, and those in folders that have kernels.
+std::vector<Inspection> InspectAll(const std::string& root, std::vector<std::string> files,
+                                   std::span<const Input> inputs) {
+  for (const Input& input : inputs) files.push_back(input.problem ? input.name : input.file);
+  std::vector<Inspection> programs;
+  std::set<std::string> seen;
+  for (const std::string& file : files) {
+    if (!seen.insert(file).second) continue;
+    if (auto program = Inspect(root, file, *fatbin::ComputeCapability())) {
+      programs.push_back(std::move(*program));
+    }
+  }
+  return programs;
+}
+
 }  // namespace
 
-int RunCheck(Transport& transport, const BatchOptions& options) {
-  const Result<std::vector<Input>> found = FindInputs(options.paths);
+int RunCheck(Transport& transport, const std::string& root, const BatchOptions& options) {
+  Result<std::vector<Input>> found = FindInputs(options.paths);
   if (!found.ok()) return Report(found.error());
-  const std::vector<Input>& inputs = *found;
+  std::vector<Input>& inputs = *found;
+  const std::vector<Inspection> programs = InspectAll(root, options.paths, inputs);
+  // A program may leave all its kernels to its libraries, or load them from elsewhere.
+  std::erase_if(inputs, [&](const Input& input) {
+    const auto program = std::ranges::find(programs, input.name, &Inspection::file);
+    return input.problem && input.problem->cause == "no PTX" && program != programs.end() &&
+           program->uses_cuda;
+  });
   std::vector<std::vector<Verdict>> verdicts(inputs.size());
   Failures failures;
   const auto check_file = [&](size_t file, const Source& source) -> std::optional<Error> {
@@ -90,6 +151,8 @@ int RunCheck(Transport& transport, const BatchOptions& options) {
                    {"files", inputs.size()},
                    {"targets", options.targets},
                    {"modules", std::move(modules)}};
+    report["programs"] = Json::array();
+    for (const Inspection& program : programs) report["programs"].push_back(ProgramJson(program));
     failures.AddTo(report);
     PrintJson(report);
   } else {
@@ -101,8 +164,11 @@ int RunCheck(Transport& transport, const BatchOptions& options) {
     }
     if (failures.files() > 0) std::cout << "; " << Count(failures.files(), "file") << " refused";
     std::cout << '\n';
+    if (!programs.empty()) std::cout << '\n';
+    for (const Inspection& program : programs) PrintProgram(program);
   }
-  return failed == 0 ? kDone : kFailed;
+  const bool all_start = std::ranges::count(programs, "no", &Inspection::verdict) == 0;
+  return failed == 0 && all_start ? kDone : kFailed;
 }
 
 }  // namespace ptxd::client

@@ -36,7 +36,7 @@ int RunWarm(GrpcTransport& transport, const BatchOptions& options);
 int RunExport(GrpcTransport& transport, const BatchOptions& options, const std::string& output);
 int RunExplain(GrpcTransport& transport, const TranslateOptions& options, bool json);
 int RunDoctor(const Settings& settings, const std::string& root, bool json);
-int RunCheck(Transport& transport, const BatchOptions& options);
+int RunCheck(Transport& transport, const std::string& root, const BatchOptions& options);
 int RunStats(GrpcTransport& transport, bool json);
 
 }  // namespace ptxd::client

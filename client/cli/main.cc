@@ -151,7 +151,8 @@ int Main(int argc, char** argv) {
   explain.add_flag("--json", json, "Print the answer as JSON");
   CLI::App& doctor = *app.add_subcommand("doctor", "Check HIP, the GPU, the server and the cache");
   doctor.add_flag("--json", json, "Print the findings as JSON");
-  const CLI::App& check = AddBatch(app, "check", "Say which kernels will translate", many);
+  const CLI::App& check =
+      AddBatch(app, "check", "Say what will translate, and what will run", many);
   app.add_subcommand("stats", "Print the daemon's counters")
       ->add_flag("--json", json, "Print them as JSON");
   AdminCommands admin(app);
@@ -179,7 +180,7 @@ int Main(int argc, char** argv) {
   if (warm) return RunWarm(transport, many);
   if (bundle) return RunExport(transport, many, one.output);
   if (explain) return RunExplain(transport, one, json);
-  if (check) return RunCheck(transport, many);
+  if (check) return RunCheck(transport, root, many);
   return RunStats(transport, json);
 }
 

@@ -1,5 +1,6 @@
 #include "client/cli/run.h"
 
+#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,10 +9,12 @@
 #include <sstream>
 
 #include "client/cli/inspect.h"
+#include "client/cli/libraries.h"
 #include "client/cli/report.h"
 #include "client/common/diagnostics.h"
 #include "client/common/posix.h"
 #include "client/common/text.h"
+#include "client/compilers/hooks.h"
 #include "client/fatbin/fatbin.h"
 #include "client/loader/layout.h"
 
@@ -42,24 +45,23 @@ std::string_view Variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-void Prepend(const char* name, const std::string& first, std::string_view rest) {
-  setenv(name, (rest.empty() ? first : first + ":" + std::string(rest)).c_str(), 1);
-}
-
-void SetUpLoader(const std::string& root) {
-  // The module would do without this, but programs look for the driver's file along it.
-  Prepend("LD_LIBRARY_PATH", root + std::string(loader::kShimFolder), Variable("LD_LIBRARY_PATH"));
-
-  std::vector<std::string_view> modules = Split(Variable("LD_AUDIT"), ':');
-  const bool nested =
-      std::erase_if(modules, [](auto module) { return module.ends_with(loader::kModule); }) > 0;
-  Prepend("LD_AUDIT", root + std::string(loader::kModule), Join(modules, ":"));
-  if (nested) return;
-  // A setting of the user's comes later, and so it wins.
-  Prepend("GLIBC_TUNABLES",
-          std::string(loader::kTlsTunable) +
-              std::to_string(loader::kDefaultSpareTls + loader::kExtraTls),
-          Variable("GLIBC_TUNABLES"));
+// The loader module moves those that the user has set. Where our folder cannot be made, the
+// programs' own defaults beside it cannot be written either.
+void SetDefaultCaches() {
+  std::string base(Variable("XDG_CACHE_HOME"));
+  if (!base.starts_with('/')) {
+    const passwd* user = Variable("HOME").empty() ? getpwuid(getuid()) : nullptr;
+    base = std::string(user != nullptr ? user->pw_dir : Variable("HOME")) + "/.cache";
+  }
+  base.append(compilers::kCacheMark).push_back('/');
+  if (MakeFolders(base) != 0 || access(base.c_str(), W_OK) != 0) return;
+  for (const compilers::Cache& cache : compilers::kCaches) {
+    const std::string variable(cache.variable);
+    if (cache.name.empty() || !Variable(variable.c_str()).empty()) continue;
+    const std::string folder = base + std::string(cache.name);
+    if (cache.must_exist) MakeFolders(folder + "/");
+    setenv(variable.c_str(), folder.c_str(), 1);
+  }
 }
 
 int Refuse(const std::string& message) { return Report({ErrorKind::kRefused, message}); }
@@ -83,7 +85,10 @@ int RunProgram(const std::string& root, const Settings& settings, const RunOptio
     return Refuse(Printable(name) + " was not started. To try anyway, add --force");
   }
 
-  SetUpLoader(root);
+  for (const auto& [variable, value] : LoaderSettings(root)) {
+    setenv(variable.c_str(), value.c_str(), 1);
+  }
+  SetDefaultCaches();
   if (!settings.servers.empty()) setenv("PTXD_SERVER", Join(settings.servers, ",").c_str(), 1);
 
   std::vector<char*> arguments;

@@ -23,6 +23,7 @@ cc_library(
     hdrs = [
         "calls.h",
         "entry.h",
+        "graph.h",
         "registry.h",
     ],
     deps = [

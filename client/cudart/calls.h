@@ -13,6 +13,8 @@ namespace ptxd::cudart {
 CUresult GetDeviceCount(int* count);
 CUresult GetDevice(int* device);
 CUresult SetDevice(int device);
+CUresult ChooseDevice(int* device, const void* properties);
+CUresult SetValidDevices(const int* devices, int count);
 CUresult InitDevice(int device, unsigned device_flags, unsigned flags);
 CUresult GetDeviceFlags(unsigned* flags);
 CUresult SetDeviceFlags(unsigned flags);
@@ -49,6 +51,12 @@ CUresult Memset(CUdeviceptr to, int value, size_t size, CUstream stream);
 CUresult Memset2D(CUdeviceptr to, size_t pitch, int value, size_t width, size_t height,
                   CUstream stream);
 CUresult Memset3D(cudaPitchedPtr to, int value, cudaExtent extent, CUstream stream);
+
+// Not entry points, but shared with graphs' nodes. The second gives the part of a variable that a
+// copy names, and `wrong` is the direction that cannot have it.
+CUresult ToDriverCopy(const cudaMemcpy3DParms* copy, CUDA_MEMCPY3D* box);
+CUresult FindPart(const void* symbol, size_t size, size_t offset, cudaMemcpyKind kind,
+                  cudaMemcpyKind wrong, void** part);
 
 // Kernels, in launch.cc.
 CUresult PushCallConfiguration(dim3 grid, dim3 block, size_t shared, void* stream);

@@ -31,7 +31,8 @@ CUresult CopyBetween(int to_device, int from_device, const cudaMemcpy3DParms& co
   return stream == kSynchronous ? cuStreamSynchronize(ResolveStream(nullptr)) : CUDA_SUCCESS;
 }
 
-// The part of a variable that a copy names. `wrong` is the direction that cannot have it.
+}  // namespace
+
 CUresult FindPart(const void* symbol, size_t size, size_t offset, cudaMemcpyKind kind,
                   cudaMemcpyKind wrong, void** part) {
   CUdeviceptr address = 0;
@@ -42,38 +43,43 @@ CUresult FindPart(const void* symbol, size_t size, size_t offset, cudaMemcpyKind
   return Put(part, reinterpret_cast<void*>(address + offset));
 }
 
-}  // namespace
-
-CUresult Memcpy3D(const cudaMemcpy3DParms* copy, CUstream stream) {
+CUresult ToDriverCopy(const cudaMemcpy3DParms* copy, CUDA_MEMCPY3D* box) {
   PTXD_REQUIRE(copy != nullptr);
   if (copy->srcArray != nullptr || copy->dstArray != nullptr) {
     return PTXD_UNSUPPORTED("a copy to or from a CUDA array");
   }
   if (copy->kind > cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
   const auto& [width, height, depth] = copy->extent;
-  if (width == 0 || height == 0 || depth == 0) return CUDA_SUCCESS;
-  if ((height > 1 || depth > 1) && (copy->srcPtr.pitch < width || copy->dstPtr.pitch < width)) {
+  const bool has_rows = height != 0 && depth != 0 && (height > 1 || depth > 1);
+  if (has_rows && (copy->srcPtr.pitch < width || copy->dstPtr.pitch < width)) {
     return cudaErrorInvalidPitchValue;
   }
-  const CUDA_MEMCPY3D box{.srcXInBytes = copy->srcPos.x,
-                          .srcY = copy->srcPos.y,
-                          .srcZ = copy->srcPos.z,
-                          .srcMemoryType = TypeOf(copy->kind, cudaMemcpyDeviceToHost),
-                          .srcHost = copy->srcPtr.ptr,
-                          .srcDevice = ToAddress(copy->srcPtr.ptr),
-                          .srcPitch = copy->srcPtr.pitch,
-                          .srcHeight = copy->srcPtr.ysize,
-                          .dstXInBytes = copy->dstPos.x,
-                          .dstY = copy->dstPos.y,
-                          .dstZ = copy->dstPos.z,
-                          .dstMemoryType = TypeOf(copy->kind, cudaMemcpyHostToDevice),
-                          .dstHost = const_cast<void*>(copy->dstPtr.ptr),
-                          .dstDevice = ToAddress(copy->dstPtr.ptr),
-                          .dstPitch = copy->dstPtr.pitch,
-                          .dstHeight = copy->dstPtr.ysize,
-                          .WidthInBytes = width,
-                          .Height = height,
-                          .Depth = depth};
+  *box = {.srcXInBytes = copy->srcPos.x,
+          .srcY = copy->srcPos.y,
+          .srcZ = copy->srcPos.z,
+          .srcMemoryType = TypeOf(copy->kind, cudaMemcpyDeviceToHost),
+          .srcHost = copy->srcPtr.ptr,
+          .srcDevice = ToAddress(copy->srcPtr.ptr),
+          .srcPitch = copy->srcPtr.pitch,
+          .srcHeight = copy->srcPtr.ysize,
+          .dstXInBytes = copy->dstPos.x,
+          .dstY = copy->dstPos.y,
+          .dstZ = copy->dstPos.z,
+          .dstMemoryType = TypeOf(copy->kind, cudaMemcpyHostToDevice),
+          .dstHost = const_cast<void*>(copy->dstPtr.ptr),
+          .dstDevice = ToAddress(copy->dstPtr.ptr),
+          .dstPitch = copy->dstPtr.pitch,
+          .dstHeight = copy->dstPtr.ysize,
+          .WidthInBytes = width,
+          .Height = height,
+          .Depth = depth};
+  return CUDA_SUCCESS;
+}
+
+CUresult Memcpy3D(const cudaMemcpy3DParms* copy, CUstream stream) {
+  CUDA_MEMCPY3D box;
+  PTXD_TRY(ToDriverCopy(copy, &box));
+  if (box.WidthInBytes == 0 || box.Height == 0 || box.Depth == 0) return CUDA_SUCCESS;
   if (stream != kSynchronous) return cuMemcpy3DAsync_v2(&box, stream);
   return thread_state.per_thread ? cuMemcpy3D_v2_ptds(&box) : cuMemcpy3D_v2(&box);
 }

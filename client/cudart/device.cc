@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstring>
 #include <initializer_list>
 
@@ -6,6 +7,14 @@
 
 namespace ptxd::cudart {
 namespace {
+
+// The same in every version of cudaDeviceProp.
+struct FirstProperties {
+  char name[256];
+  CUuuid uuid;
+  char luid_and_mask[16];
+  size_t memory;
+};
 
 // Fills a struct one field after another. Versions of cudaDeviceProp differ only in which fields
 // they have, so one list serves all of them.
@@ -66,6 +75,32 @@ CUresult SetDevice(int device) {
   return cuCtxGetDevice(&device);
 }
 
+// The first that meets the most wishes. Of what programs ask for, devices differ only in these.
+CUresult ChooseDevice(int* device, const void* properties) {
+  PTXD_REQUIRE(device != nullptr && properties != nullptr);
+  const auto& wish = *static_cast<const FirstProperties*>(properties);
+  int count = 0, best = -1;
+  PTXD_TRY(cuDeviceGetCount(&count));
+  for (int each = 0; each < count; ++each) {
+    FirstProperties has{};
+    PTXD_TRY(cuDeviceGetName(has.name, sizeof has.name, each));
+    PTXD_TRY(cuDeviceTotalMem_v2(&has.memory, each));
+    const int score =
+        (std::strncmp(has.name, wish.name, sizeof has.name) == 0) + (has.memory >= wish.memory);
+    if (score > best) *device = each;
+    best = std::max(best, score);
+  }
+  return CUDA_SUCCESS;
+}
+
+// No device is ever unavailable, so the first of the list is the one to take.
+CUresult SetValidDevices(const int* devices, int count) {
+  PTXD_REQUIRE(count == 0 || (count > 0 && devices != nullptr));
+  CUdevice device;
+  for (int i = 0; i < count; ++i) PTXD_TRY(cuDeviceGet(&device, devices[i]));
+  return Put(&thread_state.device, count != 0 ? devices[0] : 0);
+}
+
 CUresult InitDevice(int device, unsigned device_flags, unsigned flags) {
   constexpr unsigned kFlagsAreValid = 1;
   CUcontext context;
@@ -115,12 +150,7 @@ template <int kMajor>
 CUresult GetDeviceProperties(void* properties, int device) {
   constexpr size_t kBytes = kMajor == 11 ? 728 : kMajor == 12 ? 1032 : 1008;
   constexpr bool kOld = kMajor < 13;
-  struct Start {
-    char name[256];
-    CUuuid uuid;
-    char luid_and_mask[16];
-    size_t memory;
-  } start{};
+  FirstProperties start{};
   PTXD_REQUIRE(properties != nullptr);
   PTXD_TRY(cuDeviceGetName(start.name, sizeof start.name, device));
   PTXD_TRY(cuDeviceGetUuid_v2(&start.uuid, device));
@@ -168,7 +198,14 @@ CUresult GetDeviceProperties(void* properties, int device) {
   w.Skip(2);  // pageableMemoryAccessUsesHostPageTables, directManagedMemAccessFromHost
   w.Attributes({IS(MAX_BLOCKS_PER_MULTIPROCESSOR)});
   w.Skip(3);  // accessPolicyMaxWindowSize, reservedSharedMemPerBlock
-  if (kMajor > 11) w.Attributes({IS(HOST_REGISTER_SUPPORTED)});
+  if (kMajor == 11) return CUDA_SUCCESS;
+  w.Attributes({IS(HOST_REGISTER_SUPPORTED)});
+  w.Skip(3);  // Sparse arrays, read-only registration and timeline semaphores
+  w.Attributes({IS(MEMORY_POOLS_SUPPORTED)});
+  w.Skip(3);  // GPUDirect RDMA
+  w.Attributes({IS(MEMPOOL_SUPPORTED_HANDLE_TYPES)});
+  w.Skip(1);  // deferredMappingCudaArraySupported
+  w.Attributes({IS(IPC_EVENT_SUPPORTED)});
 #undef IS
   return CUDA_SUCCESS;
 }

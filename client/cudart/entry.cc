@@ -1,12 +1,10 @@
 #include "client/cudart/entry.h"
 
 #include <atomic>
-#include <cstdlib>
 
 namespace ptxd::cudart {
 namespace {
 
-std::atomic<bool> exiting;
 int device_count;
 // Never freed: other threads may go on while the process exits.
 std::atomic<CUcontext>* primaries;
@@ -15,8 +13,6 @@ CUresult StartDriver() {
   PTXD_TRY(cuInit(0));
   PTXD_TRY(cuDeviceGetCount(&device_count));
   primaries = new std::atomic<CUcontext>[device_count]();
-  // After HIP's own handlers were registered, so it runs before them.
-  std::atexit([] { exiting = true; });
   return CUDA_SUCCESS;
 }
 
@@ -24,11 +20,9 @@ CUresult StartDriver() {
 
 constinit thread_local ThreadState thread_state;
 
-bool IsExiting() { return exiting.load(std::memory_order_relaxed); }
-
 CUresult Start() {
   static const CUresult result = StartDriver();
-  return IsExiting() ? cudaErrorCudartUnloading : result;
+  return result != CUDA_SUCCESS ? result : cuInit(0);
 }
 
 CUresult PrimaryContext(int device, CUcontext* context) {

@@ -21,11 +21,10 @@ struct ThreadState {
 };
 extern constinit thread_local ThreadState thread_state;
 
-// Starts the driver, once. Fails after `exit` has begun, since HIP may be gone by then.
+// Starts the driver, once. Fails from when the driver stops, at exit or in a forked child.
 CUresult Start();
 // That, and gives the thread a context if it has none.
 CUresult Enter();
-bool IsExiting();
 
 // Retained for good.
 CUresult PrimaryContext(int device, CUcontext* context);

@@ -1,11 +1,14 @@
 // The exports that entry_points.inc describes. Compiled once for each PTXD_CUDART_VERSION.
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <tuple>
 #include <utility>
 
 #include "client/cudart/calls.h"
 #include "client/cudart/entry.h"
+#include "client/cudart/graph.h"
 
 #ifndef PTXD_CUDART_VERSION
 #define PTXD_CUDART_VERSION 13000
@@ -21,8 +24,19 @@ CUresult RuntimeGetVersion(int* version) { return Put(version, kVersion); }
 CUresult StreamCreate(CUstream* stream) { return cuStreamCreate(stream, 0); }
 CUresult EventCreate(CUevent* event) { return cuEventCreate(event, 0); }
 
-// No profiler is attached, and then CUDA's do nothing either.
-CUresult Profile() { return CUDA_SUCCESS; }
+// The flags have 32 bits here, and 64 in the driver.
+CUresult ExportPool(void* descriptor, CUmemoryPool pool, CUmemAllocationHandleType type,
+                    unsigned flags) {
+  return cuMemPoolExportToShareableHandle(descriptor, pool, type, flags);
+}
+
+CUresult ImportPool(CUmemoryPool* pool, void* descriptor, CUmemAllocationHandleType type,
+                    unsigned flags) {
+  return cuMemPoolImportFromShareableHandle(pool, descriptor, type, flags);
+}
+
+// A constructor registers what we have no use for. Any use of it fails by its own name.
+CUresult IgnoreRegistration() { return CUDA_SUCCESS; }
 
 CUresult FuncGetName(const char** name, CUfunction function) {
   return cuKernelGetName(name, reinterpret_cast<CUkernel>(function));
@@ -43,6 +57,22 @@ CUresult GetDriverEntryPoint(const char* name, void** function, uint64_t flags,
                              CUdriverProcAddressQueryResult* status) {
   return GetDriverEntryPointByVersion(name, function, kVersion, flags, status);
 }
+
+#if PTXD_CUDART_VERSION < 13000
+// The forms of CUDA 11, for programs that carry its static runtime.
+CUresult GetDriverEntryPoint11(const char* name, void** function, uint64_t flags) {
+  PTXD_TRY(GetDriverEntryPointByVersion(name, function, 11080, flags, nullptr));
+  return *function != nullptr ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult FuncGetAttributes11(void* attributes, CUfunction function) {
+  cudaFuncAttributes all;
+  PTXD_REQUIRE(attributes != nullptr);
+  PTXD_TRY(FuncGetAttributes(&all, function));
+  std::memcpy(attributes, &all, offsetof(cudaFuncAttributes, cluster));
+  return CUDA_SUCCESS;
+}
+#endif
 
 // `kFunction` with kSynchronous in place of the stream that it takes last.
 template <auto kFunction>
@@ -66,12 +96,13 @@ struct Synchronous<kFunction> {
 #define CALL(name, function, needs) EXPORT(name, function, needs, false)
 #define STREAM(name, function) \
   CALL(name, function, kContext) EXPORT(name##_ptsz, function, kContext, true)
+#define PER_THREAD(name, function) EXPORT(name, function, kContext, true)
 #define COPY(name, function)                         \
   STREAM(name##Async, function)                      \
   CALL(name, Synchronous<function>::kCall, kContext) \
   EXPORT(name##_ptds, Synchronous<function>::kCall, kContext, true)
 #define LACKED(name)                                                 \
-  CUresult name() {                                                  \
+  PTXD_LACKED CUresult name() {                                      \
     static std::atomic_flag said;                                    \
     return thread_state.last_error = shim::Unsupported(said, #name); \
   }

@@ -36,6 +36,7 @@ class Index {
 
   void Remove(const Symbol& symbol) {
     const std::lock_guard lock(mutex_);
+    hosts_.erase(symbol.kernel);
     for (auto [it, end] = by_host_.equal_range(symbol.host); it != end; ++it) {
       if (it->second == &symbol) return static_cast<void>(by_host_.erase(it));
     }
@@ -47,8 +48,21 @@ class Index {
     return found != by_host_.end() ? found->second : nullptr;
   }
 
+  void Resolve(Symbol& symbol, CUkernel kernel) {
+    const std::lock_guard lock(mutex_);
+    hosts_[kernel] = symbol.host;
+    symbol.kernel = kernel;
+  }
+
+  const void* HostOf(CUkernel kernel) {
+    const std::shared_lock lock(mutex_);
+    const auto found = hosts_.find(kernel);
+    return found != hosts_.end() ? found->second : nullptr;
+  }
+
  private:
   std::shared_mutex mutex_;
+  std::unordered_map<CUkernel, const void*> hosts_;
   std::unordered_multimap<const void*, Symbol*> by_host_;
 };
 
@@ -118,13 +132,15 @@ CUresult ResolveFunction(CUfunction* function) {
     const CUresult result = cuLibraryGetKernel(&kernel, library, symbol->name);
     if (result == CUDA_ERROR_NOT_FOUND) {
       return shim::Fail(CUDA_ERROR_NO_BINARY_FOR_GPU, "the program's PTX lacks kernel '%s'",
-                        shim::Printable(symbol->name).c_str());
+                        shim::Readable(symbol->name).c_str());
     }
     PTXD_TRY(result);
-    symbol->kernel = kernel;
+    index().Resolve(*symbol, kernel);
   }
   return Put(function, reinterpret_cast<CUfunction>(kernel));
 }
+
+const void* HostFunctionOf(CUkernel kernel) { return index().HostOf(kernel); }
 
 CUresult FindSymbol(const void* host, CUdeviceptr* address, size_t* size) {
   const Symbol* symbol = index().Find(host);
@@ -144,9 +160,10 @@ void* __cudaRegisterFatBinary(const void* image) { return new Binary(image); }
 
 void __cudaRegisterFatBinaryEnd(void* /*binary*/) {}
 
-// At exit other threads may still launch, and HIP may be gone.
+// At exit other threads may still launch.
 void __cudaUnregisterFatBinary(void* binary) {
-  if (!IsExiting()) delete static_cast<Binary*>(binary);
+  int count;
+  if (cuDeviceGetCount(&count) != CUDA_ERROR_DEINITIALIZED) delete static_cast<Binary*>(binary);
 }
 
 void __cudaRegisterFunction(void* binary, const void* host, const char*, const char* name) {

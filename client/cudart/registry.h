@@ -11,4 +11,7 @@ namespace ptxd::cudart {
 // In the current context. `symbol` is the variable's address on the host.
 CUresult FindSymbol(const void* symbol, CUdeviceptr* address, size_t* size);
 
+// What the program calls the kernel by, or null if it did not register it.
+const void* HostFunctionOf(CUkernel kernel);
+
 }  // namespace ptxd::cudart

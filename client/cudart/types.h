@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "client/shim/api/cuda_graph_types.h"
 #include "client/shim/api/cuda_structs.h"
 #include "client/shim/api/cuda_types.h"
 
@@ -65,6 +66,30 @@ struct cudaMemcpy3DPeerParms {
   cudaPitchedPtr dstPtr;
   int dstDevice;
   cudaExtent extent;
+};
+
+struct cudaKernelNodeParams {
+  const void* func;
+  dim3 gridDim, blockDim;
+  unsigned sharedMemBytes;
+  void** kernelParams;
+  void** extra;
+};
+
+// For the types that it does not name, and for an allocation, it is the driver's.
+struct cudaGraphNodeParams {
+  CUgraphNodeType type;
+  int reserved0[3];
+  union {
+    int64_t reserved1[29];
+    cudaKernelNodeParams kernel;
+    struct {
+      int flags[4];
+      cudaMemcpy3DParms copyParams;
+    } memcpy;
+    CUDA_MEM_ALLOC_NODE_PARAMS alloc;
+  };
+  int64_t reserved2;
 };
 
 struct cudaChannelFormatDesc {

@@ -8,6 +8,8 @@ cc_library(
     name = "fatbin",
     srcs = [
         "bytes.cc",
+        "cubin.cc",
+        "device_runtime.cc",
         "elf.cc",
         "fatbin.cc",
         "linkage.cc",
@@ -15,6 +17,8 @@ cc_library(
     ],
     hdrs = [
         "bytes.h",
+        "cubin.h",
+        "device_runtime.h",
         "elf.h",
         "fatbin.h",
         "linkage.h",
@@ -29,6 +33,7 @@ cc_library(
         ":elf_view",
         "//client/common",
         "//client/loader:facts",
+        "//proto:elf",
     ],
 )
 

@@ -10,8 +10,6 @@
 namespace ptxd::fatbin {
 namespace {
 
-constexpr std::string_view kElfFile = "the ELF file";
-
 std::optional<uint64_t> Decimal(std::string_view text) {
   uint64_t value = 0;
   if (std::from_chars(text.begin(), text.end(), value).ec != std::errc()) return std::nullopt;
@@ -27,46 +25,27 @@ Result<std::string> ReadString(const Bytes& bytes, Extent table, uint64_t offset
   return text;
 }
 
+Elf::Elf(const Bytes& bytes, Extent file)
+    : reader_(file.size,
+              [bytes, file](uint64_t offset, uint64_t size, void* out) {
+                const auto error = bytes.Read({file.offset + offset, size}, out);
+                return error ? error->message : "";
+              }),
+      start_(file.offset) {}
+
 Result<Elf> Elf::Open(const Bytes& bytes, Extent file) {
   Elf elf(bytes, file);
-  const auto header = bytes.Get<Elf64_Ehdr>(file, 0, kElfFile);
-  if (!header.ok()) return header.error();
-  elf.header_ = *header;
-  if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
-      header->e_shoff == 0) {
-    return elf;
-  }
-  // Numbers too large for the file's header are in the first section's.
-  const auto first = bytes.Get<Elf64_Shdr>(file, header->e_shoff, kElfFile);
-  if (!first.ok()) return first.error();
-  elf.section_count_ = header->e_shnum != 0 ? header->e_shnum : first->sh_size;
-  if (elf.section_count_ > (file.size - header->e_shoff) / sizeof(Elf64_Shdr)) {
-    return Truncated(kElfFile);
-  }
-  const auto names =
-      elf.Unnamed(header->e_shstrndx != SHN_XINDEX ? header->e_shstrndx : first->sh_link);
-  if (!names.ok()) return names.error();
-  elf.names_ = names->contents;
+  if (std::string fault = elf.reader_.Open(); !fault.empty()) return Refuse(std::move(fault));
   return elf;
 }
 
-Result<Section> Elf::Unnamed(uint64_t index) const {
-  if (index >= section_count_) return Refuse("the ELF file names a section that it lacks");
-  const auto header =
-      bytes_.Get<Elf64_Shdr>(file_, header_.e_shoff + index * sizeof(Elf64_Shdr), kElfFile);
-  if (!header.ok()) return header.error();
-  if (header->sh_type == SHT_NULL || header->sh_type == SHT_NOBITS) return Section{"", *header};
-  if (!file_.Holds(header->sh_offset, header->sh_size)) return Truncated(kElfFile);
-  return Section{"", *header, {file_.offset + header->sh_offset, header->sh_size}};
-}
-
 Result<Section> Elf::section(uint64_t index) const {
-  auto section = Unnamed(index);
-  if (!section.ok()) return section;
-  auto name = ReadString(bytes_, names_, section->header.sh_name, 31);
-  if (!name.ok()) return name.error();
-  section->name = std::move(*name);
-  return section;
+  ElfReader::Section found;
+  if (std::string fault = reader_.ReadSection(index, found); !fault.empty()) {
+    return Refuse(std::move(fault));
+  }
+  const Extent contents{start_ + found.header.sh_offset, found.stored_size};
+  return Section{std::move(found.name), found.header, contents.size == 0 ? Extent() : contents};
 }
 
 std::optional<Error> ForEachMember(const Bytes& archive, const MemberVisitor& visit) {

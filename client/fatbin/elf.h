@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "client/fatbin/bytes.h"
+#include "proto/elf.h"
 
 namespace ptxd::fatbin {
 
@@ -29,19 +30,15 @@ class Elf {
   // Anything but a 64-bit little-endian file comes back with no sections.
   static Result<Elf> Open(const Bytes& bytes, Extent file);
 
-  const Elf64_Ehdr& header() const { return header_; }
-  uint64_t section_count() const { return section_count_; }
+  const Elf64_Ehdr& header() const { return reader_.header(); }
+  uint64_t section_count() const { return reader_.section_count(); }
   Result<Section> section(uint64_t index) const;
 
  private:
-  Elf(const Bytes& bytes, Extent file) : bytes_(bytes), file_(file) {}
-  Result<Section> Unnamed(uint64_t index) const;
+  Elf(const Bytes& bytes, Extent file);
 
-  Bytes bytes_;
-  Extent file_;
-  Elf64_Ehdr header_{};
-  uint64_t section_count_ = 0;
-  Extent names_;
+  ElfReader reader_;
+  uint64_t start_;
 };
 
 // The NUL-terminated string at `offset` in a table, cut to `limit` bytes.

@@ -14,6 +14,8 @@ struct SymbolTable {
   std::span<const Elf64_Sym> entries;
   // Ends in a NUL, if there are entries.
   std::span<const char> names;
+  // Of the entries, if they are loaded with the file.
+  uint64_t address = 0;
 
   const char* Name(const Elf64_Sym& symbol) const {
     return symbol.st_name < names.size() ? &names[symbol.st_name] : "";
@@ -54,13 +56,13 @@ class ElfView {
 
   // `type` is SHT_SYMTAB or SHT_DYNSYM.
   SymbolTable Symbols(uint32_t type) const {
-    const auto [entries, names] = WithNames<Elf64_Sym>(type);
-    return {entries, names};
+    const auto table = WithNames<Elf64_Sym>(type);
+    return {table.entries, table.names, table.address};
   }
 
   // Empty if it has none.
   std::string_view Soname() const {
-    const auto [entries, names] = WithNames<Elf64_Dyn>(SHT_DYNAMIC);
+    const auto [entries, names, address] = WithNames<Elf64_Dyn>(SHT_DYNAMIC);
     for (const Elf64_Dyn& entry : entries) {
       if (entry.d_tag == DT_SONAME && entry.d_un.d_val < names.size()) {
         return &names[entry.d_un.d_val];
@@ -74,6 +76,7 @@ class ElfView {
   struct Named {
     std::span<const T> entries;
     std::span<const char> names;
+    uint64_t address = 0;
   };
 
   template <typename T>
@@ -91,7 +94,7 @@ class ElfView {
       const Elf64_Shdr& strings = sections_[section.sh_link];
       const auto names = Array<char>(strings.sh_offset, strings.sh_size);
       if (names.empty() || names.back() != '\0') break;
-      return {Array<T>(section.sh_offset, section.sh_size), names};
+      return {Array<T>(section.sh_offset, section.sh_size), names, section.sh_addr};
     }
     return {};
   }

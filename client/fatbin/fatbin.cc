@@ -145,8 +145,9 @@ Bytes FatbinAt(const void* start) {
 
 Error NoPtx() {
   return Refuse(
-      "it holds only NVIDIA machine code (cubins) and no PTX. Rebuild with PTX: give nvcc "
-      "-gencode arch=compute_80,code=compute_80, or CMake -DCMAKE_CUDA_ARCHITECTURES=80-virtual");
+      "it holds only NVIDIA machine code (cubins) and no PTX. Rebuild with PTX, or ask whoever "
+      "makes it to: give nvcc -gencode arch=compute_80,code=compute_80, or CMake "
+      "-DCMAKE_CUDA_ARCHITECTURES=80-virtual");
 }
 
 bool IsEmpty(const Bytes& bytes, const Fatbin& fatbin) {

@@ -10,7 +10,6 @@
 #include "client/common/posix.h"
 #include "client/fatbin/elf.h"
 #include "client/loader/runtime_symbols.h"
-#include "client/loader/unreplaced.h"
 
 namespace ptxd::fatbin {
 namespace {
@@ -62,8 +61,9 @@ std::optional<StaticRuntime> FindStaticRuntime(std::string_view file) {
 std::string DescribeObstacle(const StaticRuntime& runtime, std::string_view path) {
   if (runtime.major >= loader::kOldestRuntime) return "";
   if (runtime.major != 0) {
-    return client::Printable(path) + " has the runtime of CUDA 10 or older built in. " +
-           std::string(loader::kUseCuda12);
+    return client::Printable(path) +
+           " has the runtime of CUDA 10 or older built in. "
+           "Use a build for CUDA 12 or 13";
   }
   return client::Printable(path) +
          " has NVIDIA's static CUDA runtime built in, and is stripped of the symbols by which ptxd "

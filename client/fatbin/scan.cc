@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "client/common/diagnostics.h"
+#include "client/fatbin/cubin.h"
 #include "client/fatbin/elf.h"
 
 namespace ptxd::fatbin {
@@ -70,7 +71,8 @@ class Scanner {
     const auto elf = Elf::Open(bytes_, file);
     if (!elf.ok()) return elf.error();
     if (elf->header().e_machine == EM_CUDA) {
-      Add(std::vector<Entry>());
+      const std::optional<Entry> ptx = FindPtxInCubin(*elf);
+      Add(ptx ? std::vector{*ptx} : std::vector<Entry>());
       return std::nullopt;
     }
     std::vector<Entry> linked;

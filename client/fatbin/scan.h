@@ -25,8 +25,8 @@ struct Module {
 bool IsBinary(std::string_view start);
 
 // Visits the modules of an executable, a shared library, an object, a static archive or a run of
-// fatbins. Any other file has none, and a cubin has one with no PTX. Reads little but headers.
-// Stops at an error, which leaves the file's name out. Modules visited until then are sound.
+// fatbins. A cubin has one, and any other file has none. Reads little but headers. Stops at an
+// error, which leaves the file's name out. Modules visited until then are sound.
 std::optional<Error> ForEachModule(const Bytes& file, uint32_t capability,
                                    const std::function<void(Module)>& visit);
 

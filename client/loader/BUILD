@@ -46,7 +46,10 @@ cc_binary(
     linkopts = BARE_LINK,
     linkshared = True,
     visibility = ["//:__pkg__"],
-    deps = [":facts"],
+    deps = [
+        ":facts",
+        "//client/compilers:hooks",
+    ],
 )
 
 cc_binary(

@@ -3,6 +3,7 @@
 // bindings, which would slow the program down.
 #include <link.h>
 
+#include "client/loader/compilers.h"
 #include "client/loader/layout.h"
 #include "client/loader/lazy.h"
 #include "client/loader/library_name.h"
@@ -31,6 +32,8 @@ bool started;
   __builtin_memcpy(copy, root.data(), root.size());
   process.root = {copy, root.size()};
   ReadTlsRoom();
+  SeparateCaches();
+  WrapCompilerProgram();
 }
 
 // False if the file is not the one that was mapped.
@@ -45,6 +48,7 @@ bool Visit(const link_map& map, Lmid_t space, const char* path) {
   if (!started && &map != process.program) MakeTlsRoom(object);
   if (space == LM_ID_BASE) NoteLibc(object);
   RedirectStaticRuntime(object);
+  WrapCompilerLibrary(object);
   return true;
 }
 

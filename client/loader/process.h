@@ -15,7 +15,8 @@ struct Process {
   char** arguments = nullptr;
   // As it was at the start. The program may overwrite these strings once it runs.
   char** environment = nullptr;
-  // The top of the installed tree. Empty if LD_AUDIT does not say, and then the module does nothing.
+  // The top of the installed tree. Empty if LD_AUDIT does not say, and then the module does
+  // nothing.
   std::string_view root;
   // The program, which heads the list of its libraries.
   const link_map* program = nullptr;

@@ -46,4 +46,9 @@ class RuntimeVersion {
 
 inline constexpr int kOldestRuntime = 11;
 
+// Ours that takes its place. It has CUDA 11's functions as NAME_v11 where they differ from 12's.
+constexpr std::string_view RuntimeFile(int major) {
+  return major == 13 ? "libcudart.so.13" : "libcudart.so.12";
+}
+
 }  // namespace ptxd::loader

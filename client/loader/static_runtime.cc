@@ -21,14 +21,11 @@ struct Function {
   const LazyLibrary::Slot* slot;
 };
 
-// Null if ours has no such function. CUDA 11's are in the library for 12, with a suffix where the
-// two differ.
+// Null if ours has no such function.
 const LazyLibrary::Slot* FindOurs(int major, std::string_view name) {
   static constinit LazyLibrary* runtimes[2];
   LazyLibrary*& runtime = runtimes[major == 13];
-  if (runtime == nullptr) {
-    runtime = LazyLibrary::New({kShimFolder, "/libcudart.so.", major == 13 ? "13" : "12"});
-  }
+  if (runtime == nullptr) runtime = LazyLibrary::New({kShimFolder, "/", RuntimeFile(major)});
   const auto* old = major == 11 ? runtime->Find(Text({name, "_v11"}).view()) : nullptr;
   return old != nullptr ? old : runtime->Find(name);
 }

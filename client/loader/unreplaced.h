@@ -16,14 +16,16 @@ struct Unreplaced {
   std::string_view way_round;
 };
 
-inline constexpr std::string_view kUseCuda12 = "Use a build of the program for CUDA 12 or 13";
+inline constexpr std::string_view kUseOurs =
+    "ptxd has its own for CUDA 12 and 13: use a build for one of those, and start it with ptxctl "
+    "run";
 inline constexpr std::string_view kUseCpu = "Have the program do that step on the CPU";
 inline constexpr std::string_view kDecodeOnCpu = "Have the program decode and encode on the CPU";
 
 // The first that fits counts. The first two are for versions other than those in lib/shim.
 inline constexpr Unreplaced kUnreplaced[] = {
-    {"libcudart", "an old CUDA runtime", kUseCuda12},
-    {"libcublas", "an old cuBLAS", kUseCuda12},
+    {"libcudart", "NVIDIA's CUDA runtime", kUseOurs},
+    {"libcublas", "NVIDIA's cuBLAS", kUseOurs},
     {"libcudnn", "cuDNN",
      "Turn cuDNN off in the program: in PyTorch, set torch.backends.cudnn.enabled = False"},
     {"libcudss", "cuDSS", kUseCpu},

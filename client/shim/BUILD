@@ -20,7 +20,10 @@ cc_library(
     srcs = ["support.cc"],
     hdrs = ["support.h"],
     features = ["no_pch"],
-    visibility = ["//client:__subpackages__"],
+    visibility = [
+        "//client:__subpackages__",
+        "//tests/hipblas:__pkg__",
+    ],
     deps = [
         ":api",
         "//client/common",
@@ -30,7 +33,10 @@ cc_library(
 cc_library(
     name = "hip",
     srcs = ["hip.cc"],
-    hdrs = ["hip.h"],
+    hdrs = [
+        "hip.h",
+        "hip_structs.h",
+    ],
     linkopts = ["-ldl"],
     visibility = ["//client:__subpackages__"],
     deps = [":support"],
@@ -65,6 +71,7 @@ cc_binary(
         exclude = [
             "*_test.cc",
             "hip.*",
+            "hip_structs.h",
             "support.*",
             "visible_devices.*",
         ],

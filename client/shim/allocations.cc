@@ -37,6 +37,16 @@ std::optional<Allocation> FindAllocation(CUdeviceptr address, size_t size) {
   return allocation;
 }
 
+bool HasRoom(const Allocation& first, CUdeviceptr address, size_t size) {
+  size_t room = first.size - first.OffsetOf(address);
+  while (room < size && first.source == Allocation::Source::kMapped) {
+    const std::optional<Allocation> next = FindAllocation(address + room);
+    if (!next || next->reserved_start != first.reserved_start) break;
+    room += next->size;
+  }
+  return room >= size;
+}
+
 std::optional<Allocation> FindOverlap(CUdeviceptr address, size_t size) {
   if (auto holder = FindAllocation(address)) return holder;
   const std::shared_lock lock(table().mutex);
@@ -52,6 +62,24 @@ std::optional<Allocation> RemoveAllocation(CUdeviceptr start) {
   table().by_start.erase(node.mapped().device_start);
   table().by_start.erase(node.mapped().host_start);
   return node.mapped();
+}
+
+bool SetSynchronous(CUdeviceptr address, bool synchronous) {
+  const std::optional<Allocation> found = FindAllocation(address);
+  if (!found) return false;
+  const std::lock_guard lock(table().mutex);
+  for (const CUdeviceptr start : {found->device_start, found->host_start}) {
+    const auto view = table().by_start.find(start);
+    if (view != table().by_start.end()) view->second.synchronous = synchronous;
+  }
+  return true;
+}
+
+void ForgetPool(CUmemoryPool pool) {
+  const std::lock_guard lock(table().mutex);
+  for (auto& [start, allocation] : table().by_start) {
+    if (allocation.pool == pool) allocation.pool = nullptr;
+  }
 }
 
 }  // namespace ptxd::shim

@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include "client/shim/capture.h"
+
 bool CUctx_st::Own(void* resource, Release release) {
   const std::lock_guard lock(mutex_);
   return resources_.emplace(resource, release).second;
@@ -12,6 +14,11 @@ bool CUctx_st::Disown(void* resource) {
   return resources_.erase(resource) != 0;
 }
 
+bool CUctx_st::Owns(void* resource) {
+  const std::lock_guard lock(mutex_);
+  return resources_.contains(resource);
+}
+
 void CUctx_st::Reset() {
   active = false;
   std::unordered_map<void*, Release> resources;
@@ -19,9 +26,7 @@ void CUctx_st::Reset() {
     const std::lock_guard lock(mutex_);
     resources.swap(resources_);
   }
-  if (!resources.empty() && device.Bind() == CUDA_SUCCESS) {
-    Check(ptxd::shim::hip.hipDeviceSynchronize());
-  }
+  if (!resources.empty() && device.Bind() == CUDA_SUCCESS) ptxd::shim::WaitForDevice(*this);
   // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any order will do.
   for (const auto& [resource, release] : resources) release(resource);
   id = ptxd::shim::NextId();

@@ -29,6 +29,7 @@ struct CUctx_st {
   // changed anything.
   bool Own(void* resource, Release release);
   bool Disown(void* resource);
+  bool Owns(void* resource);
   // Waits for the device, releases everything, and leaves the context inactive.
   void Reset();
 
@@ -40,6 +41,9 @@ struct CUctx_st {
   std::atomic<size_t> stack_limit = ptxd::shim::kDefaultStackBytes;
   std::atomic<size_t> printf_limit = 1 << 20;
   std::atomic<size_t> heap_limit = 8 << 20;
+
+  // By cuCtxAttach.
+  std::atomic<int> attachments = 0;
 
   // For a primary context. The mutex orders its changes of state.
   std::mutex retain_mutex;
@@ -53,6 +57,14 @@ struct CUctx_st {
 namespace ptxd::shim {
 
 using Context = CUctx_st;
+
+// For the calls that need no context: the driver has started, and none of these is null.
+template <typename... Handles>
+CUresult RequireHandles(const Handles*... handles) {
+  PTXD_TRY(Initialized());
+  PTXD_REQUIRE((... && (handles != nullptr)));
+  return CUDA_SUCCESS;
+}
 
 // This thread's, or null.
 Context* CurrentContext();

@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include "client/shim/api/cuda_functions.h"
+#include "client/shim/capture.h"
 #include "client/shim/context.h"
 #include "client/shim/driver.h"
 #include "client/shim/support.h"
@@ -129,7 +130,21 @@ CUresult cuCtxDestroy_v2(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuCtxDetach(CUcontext context) { return cuCtxDestroy_v2(context); }
+CUresult cuCtxAttach(CUcontext* out, unsigned flags) {
+  Context* context;
+  PTXD_TRY(Resolve(nullptr, &context));
+  PTXD_REQUIRE(out != nullptr && flags == 0);
+  ++context->attachments;
+  return Put(out, context);
+}
+
+CUresult cuCtxDetach(CUcontext context) {
+  PTXD_TRY(RequireHandles(context));
+  for (int count = context->attachments; count > 0;) {
+    if (context->attachments.compare_exchange_weak(count, count - 1)) return CUDA_SUCCESS;
+  }
+  return cuCtxDestroy_v2(context);
+}
 
 CUresult cuCtxGetCurrent(CUcontext* out) {
   PTXD_TRY(Initialized());
@@ -193,7 +208,8 @@ CUresult cuCtxSynchronize_v2(CUcontext handle) {
   Context* context;
   PTXD_TRY(Resolve(handle, &context));
   PTXD_TRY(context->Enter());
-  return context->Check(hip.hipDeviceSynchronize());
+  PTXD_TRY(CheckContextWait(*context));
+  return WaitForDevice(*context);
 }
 
 CUresult cuCtxSynchronize() { return cuCtxSynchronize_v2(nullptr); }
@@ -253,6 +269,20 @@ CUresult cuCtxSetSharedMemConfig(CUsharedconfig config) {
   PTXD_REQUIRE(config >= 0 && config <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE);
   return CUDA_SUCCESS;
 }
+
+// No line of the cache persists, so there is none to reset.
+CUresult cuCtxResetPersistingL2Cache() {
+  Context* context;
+  return EnterCurrent(&context);
+}
+
+// No profiler is attached, and then CUDA's do nothing either.
+CUresult cuProfilerStart() {
+  Context* context;
+  return EnterCurrent(&context);
+}
+
+CUresult cuProfilerStop() { return cuProfilerStart(); }
 
 CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest) {
   Context* context;

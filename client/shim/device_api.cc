@@ -6,12 +6,14 @@
 
 #include "client/shim/api/cuda_functions.h"
 #include "client/shim/driver.h"
+#include "client/shim/locations.h"
 #include "client/shim/support.h"
 
 namespace ptxd::shim {
 namespace {
 
-int Attribute(const HipProperties& gpu, CUdevice_attribute attribute) {
+int Attribute(const Device& device, CUdevice_attribute attribute) {
+  const HipProperties& gpu = device.properties;
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X:
@@ -32,7 +34,7 @@ int Attribute(const HipProperties& gpu, CUdevice_attribute attribute) {
       return kDefaultSharedBytes;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
-      return kMaxSharedBytes;
+      return kLdsBytes;
     case CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY:
     case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK:
     case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR:
@@ -55,7 +57,21 @@ int Attribute(const HipProperties& gpu, CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_LOCAL_L1_CACHE_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT:
       return 1;
+    case CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES:
+      return HipIsAtLeast(6, 1) ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : 0;
+    case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED:
+      return HasVirtualMemory(device);
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1:
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1:
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1:
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS:
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR:
+      return HipAttribute(HipDeviceAttribute::kStreamWaitValue, device.hip_ordinal);
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
       return gpu.clock_rate;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
@@ -138,7 +154,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   Device* device;
   PTXD_TRY(FindDevice(ordinal, &device));
   PTXD_REQUIRE(attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX);
-  return Put(value, Attribute(device->properties, attribute));
+  return Put(value, Attribute(*device, attribute));
 }
 
 CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice ordinal) {

@@ -1,5 +1,7 @@
 #include "client/shim/driver.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -22,6 +24,24 @@ namespace {
 constexpr char kVisibleDevices[] = "CUDA_VISIBLE_DEVICES";
 
 std::atomic<Driver*> started;
+std::atomic<CUresult> state = CUDA_ERROR_NOT_INITIALIZED;
+
+// What NVIDIA's GPU of that capability gives a block, and at least what 8.6 does.
+uint32_t MaxSharedBytes(uint32_t capability) {
+  if (capability == 80 || capability == 87) return 163 << 10;
+  return capability >= 90 && capability < 120 ? 227 << 10 : 99 << 10;
+}
+
+// From now on every call gives `kResult`, whatever handle it starts from, and none reaches HIP.
+template <CUresult kResult>
+void Stop() {
+  state = kResult;
+  for (Device& device : driver().devices) device.ForgetHipMemory();
+#define PTXD_HIP_REFUSE(name, ...) \
+  hip.name = [](__VA_ARGS__) { return static_cast<HipError>(kResult); };
+  PTXD_HIP_FUNCTIONS(PTXD_HIP_REFUSE)
+#undef PTXD_HIP_REFUSE
+}
 
 CUresult ReadSettings(Driver& driver) {
   uint32_t wave_mode;
@@ -38,6 +58,8 @@ CUresult ReadSettings(Driver& driver) {
   if (!capability.ok()) {
     return Fail(CUDA_ERROR_INVALID_VALUE, "%s", capability.error().message.c_str());
   }
+  driver.capability_is_set = Setting("PTXD_COMPUTE_CAPABILITY") != nullptr;
+  driver.max_shared_bytes = MaxSharedBytes(*capability);
   return Put(&driver.capability, *capability);
 }
 
@@ -106,6 +128,10 @@ CUresult Start() {
     return Fail(CUDA_ERROR_INVALID_VALUE, "%s", ptxd_last_error());
   }
   started.store(driver.release(), std::memory_order_release);
+  // HIP has registered its own exit handlers by now, so this one runs before them.
+  std::atexit(Stop<CUDA_ERROR_DEINITIALIZED>);
+  pthread_atfork(nullptr, nullptr, Stop<CUDA_ERROR_NOT_INITIALIZED>);
+  state = CUDA_SUCCESS;
   return CUDA_SUCCESS;
 }
 
@@ -129,11 +155,14 @@ CUresult Device::NoteError(HipError error) {
   return fault();
 }
 
+CUresult Device::CreateOwnStream() {
+  if (own_stream_ != nullptr) return CUDA_SUCCESS;
+  return Check(hip.hipStreamCreateWithPriority(&own_stream_, CU_STREAM_NON_BLOCKING, 0));
+}
+
 CUresult Device::CopyNow(void* to, const void* from, size_t size) {
   const std::lock_guard lock(mutex_);
-  if (own_stream_ == nullptr) {
-    PTXD_TRY(Check(hip.hipStreamCreateWithPriority(&own_stream_, CU_STREAM_NON_BLOCKING, 0)));
-  }
+  PTXD_TRY(CreateOwnStream());
   PTXD_TRY(Check(hip.hipMemcpyAsync(to, from, size, kHipMemcpyDefault, own_stream_)));
   return Check(hip.hipStreamSynchronize(own_stream_));
 }
@@ -150,9 +179,48 @@ CUresult Device::ReserveStack(size_t limit, size_t frame) {
   return Check(hip.hipDeviceSetLimit(CU_LIMIT_STACK_SIZE, size));
 }
 
-CUresult Initialized() {
-  return started.load(std::memory_order_acquire) ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+CUresult Device::WatchAssertions(const ptxd_object& object, HipModule loaded) {
+  constexpr std::string_view kSymbol = PTXD_ASSERT_FLAG_SYMBOL;
+  // HIP logs an error for a symbol that it does not find.
+  if (memmem(object.data, object.size, kSymbol.data(), kSymbol.size()) == nullptr) {
+    return CUDA_SUCCESS;
+  }
+  void* variable = nullptr;
+  size_t size = 0;
+  if (hip.hipModuleGetGlobal(&variable, &size, loaded, kSymbol.data()) != HipError::kSuccess) {
+    return CUDA_SUCCESS;
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    if (assert_flag_ == nullptr) {
+      void* pinned = nullptr;
+      PTXD_TRY(Check(hip.hipHostMalloc(&pinned, sizeof(uint32_t), 0)));
+      assert_flag_ = new (pinned) std::atomic<uint32_t>(0);
+    }
+  }
+  const CUdeviceptr address = ToAddress(assert_flag_);
+  return CopyNow(variable, &address, sizeof address);
 }
+
+CUresult Device::ReserveOverflow() {
+  // A block that overflows has 64 KiB of LDS, and no multiprocessor has room for three.
+  constexpr uint32_t kBlocksPerMultiprocessor = 2;
+  // For the slot's header, ptxd's own LDS and padding.
+  constexpr uint32_t kSpareBytes = 5 << 10;
+  const std::lock_guard lock(mutex_);
+  if (overflow_.slots != 0) return CUDA_SUCCESS;
+  const uint32_t count = kBlocksPerMultiprocessor * properties.multiprocessors;
+  const uint32_t bytes = driver().max_shared_bytes - kLdsBytes + kSpareBytes;
+  PTXD_TRY(CreateOwnStream());
+  void* slots = nullptr;
+  PTXD_TRY(Check(hip.hipMalloc(&slots, size_t{count} * bytes)));
+  PTXD_TRY(Check(hip.hipMemsetD8Async(slots, 0, size_t{count} * bytes, own_stream_)));
+  PTXD_TRY(Check(hip.hipStreamSynchronize(own_stream_)));
+  overflow_ = {.slots = ToAddress(slots), .slot_count = count, .slot_bytes = bytes};
+  return CUDA_SUCCESS;
+}
+
+CUresult Initialized() { return state.load(std::memory_order_acquire); }
 
 Driver& driver() { return *started.load(std::memory_order_acquire); }
 
@@ -178,7 +246,7 @@ extern "C" {
 CUresult cuInit(unsigned flags) {
   PTXD_REQUIRE(flags == 0);
   static const CUresult result = Start();
-  return result;
+  return result != CUDA_SUCCESS ? result : Initialized();
 }
 
 CUresult cuDriverGetVersion(int* version) { return Put(version, CUDA_VERSION); }

@@ -17,9 +17,10 @@ inline constexpr unsigned kMaxBlockZ = 64;
 inline constexpr unsigned kMaxGridX = 0x7fffffff;
 inline constexpr unsigned kMaxGridYZ = 0xffff;
 inline constexpr int kMaxBlocksPerMultiprocessor = 32;
-// What a kernel may use without asking for more, and with.
+// What a kernel may use without asking for more.
 inline constexpr int kDefaultSharedBytes = 48 << 10;
-inline constexpr int kMaxSharedBytes = 64 << 10;
+// What a workgroup has, and devices report. Driver::max_shared_bytes is what a block may ask for.
+inline constexpr int kLdsBytes = 64 << 10;
 inline constexpr size_t kPitchAlignment = 256;
 inline constexpr size_t kDefaultStackBytes = 1024;
 // HIP 6 accepts a larger stack, and then cuts it to this at the launch.
@@ -35,6 +36,10 @@ class Device {
 
   // The CUDA result for a HIP call on this device. A kernel's fault is kept for good.
   CUresult Check(HipError error) {
+    const std::atomic<uint32_t>* asserted = assert_flag_.load(std::memory_order_acquire);
+    if (asserted != nullptr && asserted->load(std::memory_order_relaxed) != 0) [[unlikely]] {
+      error = static_cast<HipError>(CUDA_ERROR_ASSERT);
+    }
     return error == HipError::kSuccess ? CUDA_SUCCESS : NoteError(error);
   }
   CUresult fault() const { return fault_.load(std::memory_order_relaxed); }
@@ -46,6 +51,17 @@ class Device {
   // CU_LIMIT_STACK_SIZE of `limit` on top of a fixed frame of `frame` bytes.
   CUresult ReserveStack(size_t limit, size_t frame);
 
+  // Makes a failed assertion in this object the device's fault, in place of a trap.
+  CUresult WatchAssertions(const ptxd_object& object, HipModule loaded);
+
+  // For when HIP has gone, and its memory with it.
+  void ForgetHipMemory() { assert_flag_ = nullptr; }
+
+  // Makes room, once, for the shared memory that LDS cannot hold.
+  CUresult ReserveOverflow();
+  // Only after that.
+  const ptxd_overflow_parameter& overflow() const { return overflow_; }
+
   const int ordinal;
   const int hip_ordinal;
   const HipProperties properties;
@@ -53,12 +69,17 @@ class Device {
 
  private:
   CUresult NoteError(HipError error);
+  // Needs `mutex_`.
+  CUresult CreateOwnStream();
 
   std::atomic<CUresult> fault_ = CUDA_SUCCESS;
+  // In pinned memory, where kernels set it.
+  std::atomic<std::atomic<uint32_t>*> assert_flag_ = nullptr;
   std::mutex mutex_;
   HipStream own_stream_ = nullptr;
   size_t stack_limit_ = 0;
   size_t largest_frame_ = 0;
+  ptxd_overflow_parameter overflow_{};
 };
 
 struct Driver {
@@ -66,10 +87,14 @@ struct Driver {
   ptxd_client* client = nullptr;
   // 86 for compute capability 8.6.
   uint32_t capability = 0;
+  // Whether the user named it. PTX for a later one is then refused, as NVIDIA's driver does.
+  bool capability_is_set = false;
+  uint32_t max_shared_bytes = 0;
   bool compile_ahead = true;
 };
 
-// CUDA_ERROR_NOT_INITIALIZED until cuInit has succeeded.
+// CUDA_ERROR_NOT_INITIALIZED until cuInit has succeeded, and in a child forked after that.
+// CUDA_ERROR_DEINITIALIZED from just before HIP tears itself down at exit.
 CUresult Initialized();
 // Only after that.
 Driver& driver();

@@ -24,7 +24,7 @@ struct PerThread<kFunction> {
 }  // namespace
 
 #define REFUSE(symbol, what)        \
-  CUresult symbol() {               \
+  PTXD_LACKED CUresult symbol() {   \
     static std::atomic_flag said;   \
     return Unsupported(said, what); \
   }

@@ -16,7 +16,9 @@ CUresult GetAttribute(const Function& function, CUfunction_attribute attribute, 
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
       return Put(value, code.info->max_threads);
     case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
-      return Put(value, code.static_shared);
+      return Put(value, code.info->shared_bytes);
+    case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES:
+      return Put(value, code.info->constant_bytes);
     case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
       return Put(value, code.local_bytes);
     case CU_FUNC_ATTRIBUTE_NUM_REGS:
@@ -25,10 +27,8 @@ CUresult GetAttribute(const Function& function, CUfunction_attribute attribute, 
       return Put(value, function.module.source->manifest().sm_version);
     case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
       return Put(value, driver().capability);
-    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: {
-      const int set = function.Preference(&Preferences::max_dynamic_shared);
-      return Put(value, set >= 0 ? set : std::max(0, kDefaultSharedBytes - code.static_shared));
-    }
+    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
+      return Put(value, function.DynamicSharedLimit());
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
       return Put(value, function.Preference(&Preferences::carveout));
     default:
@@ -89,8 +89,9 @@ CUresult CountBlocks(const Function& function, int threads, size_t dynamic_share
       dynamic_shared > function.DynamicSharedLimit()) {
     return CUDA_SUCCESS;
   }
+  // A block that overflows takes all of the LDS, in either form.
   PTXD_TRY(function.module.context.Check(hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
-      blocks, code.function, threads * code.spread(), dynamic_shared)));
+      blocks, code.function, threads * code.spread(), code.DynamicLds(dynamic_shared))));
   *blocks = std::min(*blocks, kMaxBlocksPerMultiprocessor);
   return CUDA_SUCCESS;
 }
@@ -251,8 +252,10 @@ CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* size, CUfunction handle
   int blocks = 0;
   PTXD_TRY(CountBlocks(*function, threads, 0, &blocks));
   PTXD_REQUIRE(wanted > 0 && wanted <= blocks);
+  // No more than LDS holds, so that a program which asks takes the fast path.
   size_t fits = 0;
-  for (size_t too_much = function->DynamicSharedLimit() + 1; too_much - fits > 1;) {
+  for (size_t too_much = function->code().DynamicLds(function->DynamicSharedLimit()) + 1;
+       too_much - fits > 1;) {
     const size_t middle = (fits + too_much) / 2;
     PTXD_TRY(CountBlocks(*function, threads, middle, &blocks));
     (blocks >= wanted ? fits : too_much) = middle;

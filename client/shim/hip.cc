@@ -49,6 +49,18 @@ std::string LoadHip() {
   return {};
 }
 
+int HipAttribute(HipDeviceAttribute attribute, int hip_ordinal) {
+  int value = 0;
+  hip.hipDeviceGetAttribute(&value, static_cast<int>(attribute), hip_ordinal);
+  return value;
+}
+
+bool HipIsAtLeast(int major, int minor) {
+  int version = 0;
+  hip.hipRuntimeGetVersion(&version);
+  return version >= major * 10'000'000 + minor * 100'000;
+}
+
 // HIP numbers its errors as CUDA does, and has a few more from CUDA's runtime API.
 CUresult ToCuda(HipError error) {
   switch (static_cast<int>(error)) {

@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "client/fatbin/cubin.h"
+#include "client/fatbin/device_runtime.h"
 #include "client/fatbin/elf.h"
 #include "client/fatbin/scan.h"
 #include "client/shim/driver.h"
@@ -88,7 +90,11 @@ client::Result<Found> Find(const Image& image) {
   if (image.size) return FindInFile({image.data, *image.size});
   if (StartOf(image) == kWrapperMagic) return FindInWrapper(image.data);
   if (StartOf(image) == fatbin::kMagic) return FindInMemory({image.data});
-  return Found{fatbin::Bytes("")};
+  return FindInFile(fatbin::CubinAt(image.data));
+}
+
+CUresult Refuse(const Image& image, JitLog& log, CUresult result, const client::Error& error) {
+  return log.Fail(result, Printable(NameOf(image)) + ": error: " + error.message);
 }
 
 }  // namespace
@@ -103,21 +109,61 @@ std::string NameOf(const Image& image) {
   return "<fatbin in " + std::string(file.dli_fname) + ">";
 }
 
+// A wrapper holds pointers, so one that was read from a file means nothing.
+bool IsText(const Image& image) {
+  return !fatbin::IsBinary(StartOf(image)) && (image.size || StartOf(image) != kWrapperMagic);
+}
+
+CUresult CheckCapability(const Image& image, uint32_t sm, JitLog& log) {
+  const uint32_t capability = driver().capability;
+  if (!driver().capability_is_set || sm <= capability) return CUDA_SUCCESS;
+  return Refuse(image, log, IsText(image) ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_NO_BINARY_FOR_GPU,
+                fatbin::Refuse("its PTX is for sm_" + std::to_string(sm) +
+                               " and later, and PTXD_COMPUTE_CAPABILITY is " +
+                               std::to_string(capability / 10) + "." +
+                               std::to_string(capability % 10) + ". Raise it, or unset it"));
+}
+
 CUresult ExtractPtx(const Image& image, JitLog& log, std::string* ptx) {
   PTXD_REQUIRE(image.data != nullptr);
-  // A wrapper holds pointers, so one that was read from a file means nothing.
-  if (!fatbin::IsBinary(StartOf(image)) && (image.size || StartOf(image) != kWrapperMagic)) {
+  if (IsText(image)) {
     return Put(ptx, fatbin::TrimPtx({image.data, image.size ? *image.size : strlen(image.data)}));
   }
-  const auto fail = [&](CUresult result, const client::Error& error) {
-    return log.Fail(result, Printable(NameOf(image)) + ": error: " + error.message);
-  };
   const auto found = Find(image);
-  if (!found.ok()) return fail(CUDA_ERROR_INVALID_IMAGE, found.error());
-  if (found->parts.empty()) return fail(CUDA_ERROR_NO_BINARY_FOR_GPU, fatbin::NoPtx());
+  if (!found.ok()) return Refuse(image, log, CUDA_ERROR_INVALID_IMAGE, found.error());
+  if (found->parts.empty()) {
+    return Refuse(image, log, CUDA_ERROR_NO_BINARY_FOR_GPU, fatbin::NoPtx());
+  }
+  for (const fatbin::Entry& part : found->parts) PTXD_TRY(CheckCapability(image, part.sm, log));
   auto text = ReadPtx(found->bytes, found->parts);
-  if (!text.ok()) return fail(CUDA_ERROR_INVALID_IMAGE, text.error());
+  if (!text.ok()) return Refuse(image, log, CUDA_ERROR_INVALID_IMAGE, text.error());
   *ptx = std::move(*text);
+  return CUDA_SUCCESS;
+}
+
+CUresult ExtractMembers(const Image& library, JitLog& log, std::string* linked) {
+  const std::string_view file(library.data, *library.size);
+  if (!fatbin::IsBinary(file)) {
+    return Refuse(library, log, CUDA_ERROR_INVALID_IMAGE,
+                  fatbin::Refuse("this is not an archive of objects"));
+  }
+  if (fatbin::IsDeviceRuntime(library.name)) {
+    fatbin::AppendPtx("<device runtime>", fatbin::DeviceRuntimePtx(), linked);
+    return CUDA_SUCCESS;
+  }
+  const fatbin::Bytes bytes(file);
+  std::vector<fatbin::Module> modules;
+  const auto error = ForEachModule(bytes, driver().capability, [&](fatbin::Module module) {
+    modules.push_back(std::move(module));
+  });
+  if (error) return Refuse(library, log, CUDA_ERROR_INVALID_IMAGE, *error);
+  for (const fatbin::Module& module : modules) {
+    for (const fatbin::Entry& part : module.parts) {
+      const auto text = ReadPtx(bytes, {&part, 1});
+      if (!text.ok()) return Refuse(library, log, CUDA_ERROR_INVALID_IMAGE, text.error());
+      fatbin::AppendPtx(library.name + module.label, ".ptxd_member " + *text, linked);
+    }
+  }
   return CUDA_SUCCESS;
 }
 

@@ -1,4 +1,6 @@
-// Launches. Once the function is loaded, this path allocates nothing and takes no lock.
+// Once the function is loaded, a launch allocates nothing and takes no lock.
+#include "client/shim/launch.h"
+
 #include <alloca.h>
 
 #include <algorithm>
@@ -7,7 +9,7 @@
 #include <span>
 
 #include "client/shim/api/cuda_functions.h"
-#include "client/shim/module.h"
+#include "client/shim/capture.h"
 #include "client/shim/stream.h"
 #include "client/shim/support.h"
 
@@ -22,24 +24,24 @@ CUresult CheckBlock(const Function& function, const CUlaunchConfig& c) {
     return Fail(CUDA_ERROR_INVALID_VALUE,
                 "kernel '%s' cannot have a block of %u x %u x %u: it needs 1 to %u threads, and z "
                 "at most %u",
-                info.name, x, y, z, kMaxThreadsPerBlock, kMaxBlockZ);
+                function.title().c_str(), x, y, z, kMaxThreadsPerBlock, kMaxBlockZ);
   }
   const uint32_t* required = info.required_block;
   if (required[0] != 0 && (x != required[0] || y != required[1] || z != required[2])) {
     return Fail(CUDA_ERROR_INVALID_VALUE,
                 "kernel '%s' cannot have a block of %u x %u x %u: its .reqntid is %u x %u x %u",
-                info.name, x, y, z, required[0], required[1], required[2]);
+                function.title().c_str(), x, y, z, required[0], required[1], required[2]);
   }
   if (x * y * z <= info.max_threads) return CUDA_SUCCESS;
   if (info.layout != PTXD_LAYOUT_SPARSE || info.max_threads < kMaxThreadsPerBlock / 2) {
     return Fail(CUDA_ERROR_INVALID_VALUE,
-                "kernel '%s' cannot have a block of %u threads: its .maxntid allows %u", info.name,
-                x * y * z, info.max_threads);
+                "kernel '%s' cannot have a block of %u threads: its .maxntid allows %u",
+                function.title().c_str(), x * y * z, info.max_threads);
   }
   return Fail(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
               "kernel '%s' cannot have a block of %u threads: wave mode 'sparse' allows %u. Use a "
               "smaller block, or %s",
-              info.name, x * y * z, info.max_threads,
+              function.title().c_str(), x * y * z, info.max_threads,
               function.module.source->wave_mode() == PTXD_WAVE_MODE_SPARSE
                   ? "set PTXD_WAVE_MODE=auto"
                   : "set PTXD_WAVE_MODE=paired if its warps never wait for each other");
@@ -51,7 +53,7 @@ CUresult CheckGrid(const Function& function, const CUlaunchConfig& c) {
     return Fail(
         CUDA_ERROR_INVALID_VALUE,
         "kernel '%s' cannot have a grid of %u x %u x %u: x goes from 1 to %u, y and z to %u",
-        code.info->name, c.gridDimX, c.gridDimY, c.gridDimZ, kMaxGridX, kMaxGridYZ);
+        function.title().c_str(), c.gridDimX, c.gridDimY, c.gridDimZ, kMaxGridX, kMaxGridYZ);
   }
   // An AMD dispatch counts threads and not blocks, in 32 bits.
   const unsigned most_threads = UINT32_MAX / code.spread();
@@ -59,7 +61,7 @@ CUresult CheckGrid(const Function& function, const CUlaunchConfig& c) {
   return Fail(CUDA_ERROR_INVALID_VALUE,
               "kernel '%s' cannot have %u blocks of %u threads along x: %s allows %u threads "
               "there. Move some blocks to y, or launch in parts",
-              code.info->name, c.gridDimX, c.blockDimX,
+              function.title().c_str(), c.gridDimX, c.blockDimX,
               code.spread() == 1 ? "an AMD GPU" : "wave mode 'sparse'", most_threads);
 }
 
@@ -69,11 +71,11 @@ CUresult CheckShared(const Function& function, size_t size) {
   return Fail(CUDA_ERROR_INVALID_VALUE,
               "kernel '%s' asks for %zu bytes of dynamic shared memory and may have %zu. Raise its "
               "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
-              function.name(), size, function.DynamicSharedLimit());
+              function.title().c_str(), size, function.DynamicSharedLimit());
 }
 
+// `code` is the usual form, which has just the program's parameters.
 CUresult Pack(const Code& code, void** parameters, void** extra, char* packed) {
-  std::memset(packed, 0, code.parameter_bytes);
   const void* buffer = nullptr;
   const size_t* size = nullptr;
   for (; extra != nullptr && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
@@ -98,8 +100,9 @@ CUresult Pack(const Code& code, void** parameters, void** extra, char* packed) {
 }
 
 // HIP's cooperative launch takes no packed buffer, so it gets pointers into ours.
-CUresult LaunchCooperative(const Stream& stream, const Code& code, const CUlaunchConfig& c,
-                           char* packed) {
+CUresult LaunchCooperative(const Stream& stream, const PreparedLaunch& launch,
+                           const CUlaunchConfig& c, char* packed) {
+  const Code& code = *launch.code;
   if (!stream.context->device.properties.cooperative_launch) {
     return PTXD_UNSUPPORTED("a cooperative launch on this GPU");
   }
@@ -107,33 +110,30 @@ CUresult LaunchCooperative(const Stream& stream, const Code& code, const CUlaunc
   auto** pointers = static_cast<void**>(alloca((count + 1) * sizeof(void*)));
   for (size_t i = 0; i < count; ++i) pointers[i] = packed + code.info->parameter_offsets[i];
   return stream.context->Check(hip.hipModuleLaunchCooperativeKernel(
-      code.function, c.gridDimX, c.gridDimY, c.gridDimZ, c.blockDimX * code.spread(), c.blockDimY,
-      c.blockDimZ, c.sharedMemBytes, stream.stream, pointers));
+      code.function, c.gridDimX, c.gridDimY, c.gridDimZ, launch.block_x, c.blockDimY, c.blockDimZ,
+      launch.shared_bytes, stream.stream, pointers));
 }
 
 CUresult Launch(CUfunction handle, const CUlaunchConfig& c, void** parameters, void** extra,
                 bool cooperative) {
   Stream stream;
   PTXD_TRY(EnterStream(c.hStream, &stream));
-  if (!IsLaunchable(handle)) return CUDA_ERROR_INVALID_HANDLE;
-  Function& function = FunctionIn(*stream.context, handle);
-  if (&function.module.context != stream.context) return CUDA_ERROR_INVALID_HANDLE;
-  PTXD_TRY(function.Load());
-  PTXD_TRY(CheckBlock(function, c));
-  PTXD_TRY(CheckGrid(function, c));
-  PTXD_TRY(CheckShared(function, c.sharedMemBytes));
-
-  const Code& code = function.code();
+  if (stream.captured) [[unlikely]] {
+    return CaptureLaunch(stream, handle, c, parameters, extra, cooperative);
+  }
+  PreparedLaunch launch;
+  PTXD_TRY(PrepareLaunch(*stream.context, handle, c, &launch));
+  const Code& code = *launch.code;
   size_t size = code.parameter_bytes;
   auto* packed = static_cast<char*>(alloca(size + 1));
-  PTXD_TRY(Pack(code, parameters, extra, packed));
-  if (cooperative) return LaunchCooperative(stream, code, c, packed);
+  PTXD_TRY(PackParameters(launch, parameters, extra, packed));
+  if (cooperative) return LaunchCooperative(stream, launch, c, packed);
   // HIP wants this order, and ends the list with 3.
   void* hip_extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
                        reinterpret_cast<void*>(3)};
   return stream.context->Check(hip.hipModuleLaunchKernel(
-      code.function, c.gridDimX, c.gridDimY, c.gridDimZ, c.blockDimX * code.spread(), c.blockDimY,
-      c.blockDimZ, c.sharedMemBytes, stream.stream, nullptr, hip_extra));
+      code.function, c.gridDimX, c.gridDimY, c.gridDimZ, launch.block_x, c.blockDimY, c.blockDimZ,
+      launch.shared_bytes, stream.stream, nullptr, hip_extra));
 }
 
 CUresult ReadAttribute(const CUlaunchAttribute& attribute, bool* cooperative) {
@@ -165,6 +165,41 @@ CUresult ReadAttribute(const CUlaunchAttribute& attribute, bool* cooperative) {
 }
 
 }  // namespace
+
+CUresult PrepareLaunch(Context& context, CUfunction handle, const CUlaunchConfig& config,
+                       PreparedLaunch* launch) {
+  if (!IsLaunchable(handle)) return CUDA_ERROR_INVALID_HANDLE;
+  Function& function = FunctionIn(context, handle);
+  if (&function.module.context != &context) return CUDA_ERROR_INVALID_HANDLE;
+  PTXD_TRY(function.Load());
+  PTXD_TRY(CheckBlock(function, config));
+  PTXD_TRY(CheckGrid(function, config));
+  PTXD_TRY(CheckShared(function, config.sharedMemBytes));
+  PTXD_TRY(function.CodeFor(config.sharedMemBytes, &launch->code));
+  const Code& code = *launch->code;
+  launch->block_x = config.blockDimX * code.spread();
+  launch->shared_bytes = code.DynamicLds(config.sharedMemBytes);
+  if (!code.overflows) return CUDA_SUCCESS;
+  launch->overflow = context.device.overflow();
+  launch->overflow.bytes = config.sharedMemBytes - launch->shared_bytes;
+  if (PTXD_OVERFLOW_SLOT_HEADER_BYTES + launch->overflow.bytes <= launch->overflow.slot_bytes) {
+    return CUDA_SUCCESS;
+  }
+  return Fail(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+              "kernel '%s' aligns its shared memory so widely that it does not fit",
+              function.title().c_str());
+}
+
+CUresult PackParameters(const PreparedLaunch& launch, void** parameters, void** extra,
+                        char* packed) {
+  const Code& code = *launch.code;
+  std::memset(packed, 0, code.parameter_bytes);
+  if (code.overflows) {
+    std::memcpy(packed + code.parameter_bytes - sizeof launch.overflow, &launch.overflow,
+                sizeof launch.overflow);
+  }
+  return Pack(code.owner->code(), parameters, extra, packed);
+}
 
 extern "C" {
 

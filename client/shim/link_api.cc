@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "client/fatbin/fatbin.h"
+#include "client/fatbin/scan.h"
 #include "client/shim/api/cuda_functions.h"
 #include "client/shim/context.h"
 #include "client/shim/source.h"
@@ -27,16 +27,20 @@ CUresult Add(CUlinkState state, CUjitInputType type, Image image, unsigned optio
   PTXD_REQUIRE(type >= CU_JIT_INPUT_CUBIN && type <= CU_JIT_INPUT_NVVM);
   PTXD_TRY(JitLog().Parse(option_count, options, values));
   if (image.name.empty()) image.name = "<input " + std::to_string(state->inputs + 1) + ">";
-  if (type == CU_JIT_INPUT_LIBRARY || type == CU_JIT_INPUT_NVVM) {
+  if (type == CU_JIT_INPUT_NVVM) {
     return state->log.Fail(CUDA_ERROR_NOT_SUPPORTED,
-                           Printable(image.name) + ": error: this is " +
-                               (type == CU_JIT_INPUT_NVVM ? "NVVM IR" : "a library") +
-                               ", and only PTX, fatbins and objects can be linked");
+                           Printable(image.name) +
+                               ": error: this is NVVM IR, and only PTX, fatbins, objects and "
+                               "archives can be linked");
   }
-  // A program takes the result of an earlier link for a cubin, so the bytes decide.
-  std::string ptx;
-  PTXD_TRY(ExtractPtx(image, state->log, &ptx));
-  fatbin::AppendPtx(image.name, ptx, &state->joined);
+  if (type == CU_JIT_INPUT_LIBRARY) {
+    PTXD_TRY(ExtractMembers(image, state->log, &state->joined));
+  } else {
+    // A program takes the result of an earlier link for a cubin, so the bytes decide.
+    std::string ptx;
+    PTXD_TRY(ExtractPtx(image, state->log, &ptx));
+    fatbin::AppendPtx(image.name, ptx, &state->joined);
+  }
   ++state->inputs;
   return CUDA_SUCCESS;
 }
@@ -63,7 +67,9 @@ CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void* data, si
   PTXD_REQUIRE(data != nullptr && size != 0);
   const char* bytes = static_cast<const char*>(data);
   // PTX ends at its NUL, even in a larger buffer.
-  if (type == CU_JIT_INPUT_PTX) size = std::find(bytes, bytes + size, '\0') - bytes;
+  if (type == CU_JIT_INPUT_PTX && !fatbin::IsBinary({bytes, size})) {
+    size = std::find(bytes, bytes + size, '\0') - bytes;
+  }
   return Add(state, type, {bytes, size, name != nullptr ? name : ""}, option_count, options,
              values);
 }

@@ -5,6 +5,8 @@
 
 #include "client/shim/allocations.h"
 #include "client/shim/api/cuda_functions.h"
+#include "client/shim/capture.h"
+#include "client/shim/graph_memory.h"
 #include "client/shim/stream.h"
 #include "client/shim/support.h"
 
@@ -12,8 +14,12 @@ namespace ptxd::shim {
 namespace {
 
 using Kind = Allocation::Kind;
+using Source = Allocation::Source;
 
 HipError GiveBack(const Allocation& allocation) {
+  if (allocation.source == Source::kOpened) {
+    return hip.hipIpcCloseMemHandle(ToPointer(allocation.device_start));
+  }
   switch (allocation.kind) {
     case Kind::kPinned:
       return hip.hipHostFree(ToPointer(allocation.host_start));
@@ -28,22 +34,21 @@ void ReleaseWithContext(void* start) {
   if (const auto allocation = RemoveAllocation(ToAddress(start))) GiveBack(*allocation);
 }
 
-// Records memory that HIP has just given to the context.
-CUresult Adopt(Context* context, Kind kind, void* start, size_t size, unsigned flags = 0) {
-  Allocation allocation{.kind = kind, .size = size, .context = context, .flags = flags};
-  if (kind != Kind::kDevice) allocation.host_start = ToAddress(start);
-  void* device_start = start;
-  if (kind == Kind::kRegistered) {
-    if (const CUresult result =
-            context->Check(hip.hipHostGetDevicePointer(&device_start, start, 0))) {
-      GiveBack(allocation);
-      return result;
-    }
-  }
-  allocation.device_start = ToAddress(device_start);
-  AddAllocation(allocation);
-  context->Own(start, ReleaseWithContext);
-  return CUDA_SUCCESS;
+CUresult AdoptPlain(Context* context, Kind kind, void* start, size_t size, unsigned flags = 0) {
+  return Adopt({.kind = kind, .size = size, .context = context, .flags = flags}, start);
+}
+
+// For the calls that allocate.
+CUresult EnterToAllocate(Context** context) {
+  PTXD_TRY(EnterCurrent(context));
+  return CheckUnsafeCall();
+}
+
+// False unless a graph's allocation starts there. Its memory stays while a graph names it.
+bool FreeGraphBlock(CUdeviceptr start) {
+  const std::shared_ptr<GraphBlock> block = FindGraphBlock(start);
+  if (block) block->SetInUse(false);
+  return block != nullptr;
 }
 
 // Forgets the program's allocation of one of these kinds that starts there.
@@ -51,6 +56,7 @@ CUresult Take(CUdeviceptr start, std::initializer_list<Kind> kinds, Allocation* 
   PTXD_TRY(Initialized());
   std::optional<Allocation> found = FindAllocation(start);
   PTXD_REQUIRE(found && !found->is_variable && std::ranges::count(kinds, found->kind) != 0);
+  PTXD_REQUIRE(found->source == Source::kPlain || found->source == Source::kPool);
   PTXD_TRY(found->context->device.fault());
   found = RemoveAllocation(start);
   PTXD_REQUIRE(found.has_value());
@@ -59,7 +65,10 @@ CUresult Take(CUdeviceptr start, std::initializer_list<Kind> kinds, Allocation* 
 }
 
 CUresult Free(CUdeviceptr start, std::initializer_list<Kind> kinds) {
-  if (start == 0) return Initialized();
+  PTXD_TRY(Initialized());
+  if (start == 0) return CUDA_SUCCESS;
+  PTXD_TRY(CheckUnsafeCall());
+  if (*kinds.begin() == Kind::kDevice && FreeGraphBlock(start)) return CUDA_SUCCESS;
   Allocation allocation;
   PTXD_TRY(Take(start, kinds, &allocation));
   PTXD_TRY(allocation.context->device.Bind());
@@ -76,6 +85,29 @@ CUresult FindHostMemory(void* pointer, Allocation* allocation) {
 
 }  // namespace
 
+CUresult Adopt(Allocation allocation, void* start) {
+  if (allocation.kind != Kind::kDevice) allocation.host_start = ToAddress(start);
+  void* device_start = start;
+  if (allocation.kind == Kind::kRegistered) {
+    if (const CUresult result =
+            allocation.context->Check(hip.hipHostGetDevicePointer(&device_start, start, 0))) {
+      GiveBack(allocation);
+      return result;
+    }
+  }
+  allocation.device_start = ToAddress(device_start);
+  AddAllocation(allocation);
+  allocation.context->Own(start, ReleaseWithContext);
+  return CUDA_SUCCESS;
+}
+
+CUresult BytesFrom(Device& device, void* start, size_t* size) {
+  void* base = nullptr;
+  PTXD_TRY(device.Check(hip.hipMemGetAddressRange(&base, size, start)));
+  *size -= ToAddress(start) - ToAddress(base);
+  return CUDA_SUCCESS;
+}
+
 extern "C" {
 
 CUresult cuMemGetInfo_v2(size_t* free, size_t* total) {
@@ -87,12 +119,12 @@ CUresult cuMemGetInfo_v2(size_t* free, size_t* total) {
 
 CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t size) {
   Context* context;
-  PTXD_TRY(EnterCurrent(&context));
+  PTXD_TRY(EnterToAllocate(&context));
   PTXD_REQUIRE(address != nullptr && size != 0);
   void* start = nullptr;
   PTXD_TRY(context->Check(hip.hipMalloc(&start, size)));
   *address = ToAddress(start);
-  return Adopt(context, Kind::kDevice, start, size);
+  return AdoptPlain(context, Kind::kDevice, start, size);
 }
 
 CUresult cuMemAllocPitch_v2(CUdeviceptr* address, size_t* pitch, size_t width, size_t height,
@@ -107,34 +139,28 @@ CUresult cuMemAllocPitch_v2(CUdeviceptr* address, size_t* pitch, size_t width, s
 
 CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
   Context* context;
-  PTXD_TRY(EnterCurrent(&context));
+  PTXD_TRY(EnterToAllocate(&context));
   PTXD_REQUIRE(address != nullptr && size != 0);
   PTXD_REQUIRE(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST);
   void* start = nullptr;
   PTXD_TRY(context->Check(hip.hipMallocManaged(&start, size, CU_MEM_ATTACH_GLOBAL)));
   *address = ToAddress(start);
-  return Adopt(context, Kind::kManaged, start, size);
+  return AdoptPlain(context, Kind::kManaged, start, size);
 }
 
 CUresult cuMemFree_v2(CUdeviceptr address) {
   return Free(address, {Kind::kDevice, Kind::kManaged});
 }
 
-CUresult cuMemAllocAsync(CUdeviceptr* address, size_t size, CUstream handle) {
-  Stream stream;
-  PTXD_TRY(EnterStream(handle, &stream));
-  PTXD_TRY(Put(address, 0));
-  if (size == 0) return CUDA_SUCCESS;
-  void* start = nullptr;
-  PTXD_TRY(stream.context->Check(hip.hipMallocAsync(&start, size, stream.stream)));
-  *address = ToAddress(start);
-  return Adopt(stream.context, Kind::kDevice, start, size);
-}
-
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
   Stream stream;
   PTXD_TRY(EnterStream(handle, &stream));
   if (address == 0) return CUDA_SUCCESS;
+  if (stream.captured) {
+    CUgraphNodeParams given{.type = CU_GRAPH_NODE_TYPE_MEM_FREE, .free = address};
+    return Record(stream, given);
+  }
+  if (FreeGraphBlock(address)) return CUDA_SUCCESS;
   Allocation allocation;
   PTXD_TRY(Take(address, {Kind::kDevice}, &allocation));
   return stream.context->Check(hip.hipFreeAsync(ToPointer(address), stream.stream));
@@ -142,13 +168,13 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
 
 CUresult cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {
   Context* context;
-  PTXD_TRY(EnterCurrent(&context));
+  PTXD_TRY(EnterToAllocate(&context));
   PTXD_REQUIRE(flags < 2 * CU_MEMHOSTALLOC_WRITECOMBINED);
   PTXD_TRY(Put(pointer, nullptr));
   if (size == 0) return CUDA_SUCCESS;
   // With unified addressing CUDA always maps it. Without flags, HIP also makes it coherent.
   PTXD_TRY(context->Check(hip.hipHostMalloc(pointer, size, 0)));
-  return Adopt(context, Kind::kPinned, *pointer, size, flags | CU_MEMHOSTALLOC_DEVICEMAP);
+  return AdoptPlain(context, Kind::kPinned, *pointer, size, flags | CU_MEMHOSTALLOC_DEVICEMAP);
 }
 
 CUresult cuMemAllocHost_v2(void** pointer, size_t size) { return cuMemHostAlloc(pointer, size, 0); }
@@ -158,7 +184,7 @@ CUresult cuMemFreeHost(void* pointer) { return Free(ToAddress(pointer), {Kind::k
 CUresult cuMemHostRegister_v2(void* pointer, size_t size, unsigned flags) {
   constexpr unsigned kHipFlags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
   Context* context;
-  PTXD_TRY(EnterCurrent(&context));
+  PTXD_TRY(EnterToAllocate(&context));
   PTXD_REQUIRE(pointer != nullptr && size != 0 && flags < 2 * CU_MEMHOSTREGISTER_READ_ONLY);
   if (flags > kHipFlags) return PTXD_UNSUPPORTED("registering I/O or read-only memory");
   if (const auto other = FindOverlap(ToAddress(pointer), size)) {
@@ -166,7 +192,7 @@ CUresult cuMemHostRegister_v2(void* pointer, size_t size, unsigned flags) {
                                             : CUDA_ERROR_INVALID_VALUE;
   }
   PTXD_TRY(context->Check(hip.hipHostRegister(pointer, size, kHipFlags)));
-  return Adopt(context, Kind::kRegistered, pointer, size, flags | CU_MEMHOSTALLOC_DEVICEMAP);
+  return AdoptPlain(context, Kind::kRegistered, pointer, size, flags | CU_MEMHOSTALLOC_DEVICEMAP);
 }
 
 CUresult cuMemHostUnregister(void* pointer) {

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 
+#include "client/shim/capture.h"
 #include "client/shim/support.h"
 
 namespace ptxd::shim {
@@ -23,7 +25,7 @@ CUresult FindInfo(const ptxd_object& object, const char* name, const ptxd_object
     }
   }
   return Fail(CUDA_ERROR_INVALID_IMAGE, "the translated module does not describe kernel '%s'",
-              name);
+              Readable(name).c_str());
 }
 
 CUresult FindCode(Context& context, const LoadedObject& object, const char* name, Code* code) {
@@ -33,10 +35,10 @@ CUresult FindCode(Context& context, const LoadedObject& object, const char* name
     end =
         std::max(end, uint64_t{code->info->parameter_offsets[i]} + code->info->parameter_sizes[i]);
   }
-  if (end > kMaxParameterBytes) {
+  if (!code->overflows && end > kMaxParameterBytes) {
     return Fail(CUDA_ERROR_INVALID_PTX,
-                "kernel '%s' has %zu bytes of parameters, and the limit is %zu", name, end,
-                kMaxParameterBytes);
+                "kernel '%s' has %zu bytes of parameters, and the limit is %zu",
+                Readable(name).c_str(), end, kMaxParameterBytes);
   }
   code->parameter_bytes = end;
   PTXD_TRY(context.Check(hip.hipModuleGetFunction(&code->function, object.loaded, name)));
@@ -44,7 +46,7 @@ CUresult FindCode(Context& context, const LoadedObject& object, const char* name
   const auto ask = [&](CUfunction_attribute attribute, int* value) {
     return context.Check(hip.hipFuncGetAttribute(value, attribute, code->function));
   };
-  PTXD_TRY(ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &code->static_shared));
+  PTXD_TRY(ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &code->static_lds));
   PTXD_TRY(ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &code->local_bytes));
   PTXD_TRY(ask(CU_FUNC_ATTRIBUTE_NUM_REGS, &code->registers));
   return context.device.ReserveStack(context.stack_limit, code->local_bytes);
@@ -63,11 +65,13 @@ Function& FunctionIn(Context& context, CUfunction handle) {
 }
 
 CUresult CheckSharedFits(const Function& function, size_t dynamic_shared) {
-  if (function.code().static_shared + dynamic_shared <= kMaxSharedBytes) return CUDA_SUCCESS;
+  const unsigned fixed = function.code().info->shared_bytes, most = driver().max_shared_bytes;
+  if (fixed + dynamic_shared <= most) return CUDA_SUCCESS;
   return Fail(CUDA_ERROR_INVALID_VALUE,
-              "kernel '%s' asks for %d bytes of static and %zu of dynamic shared memory, and a "
-              "block has %d on this GPU. Use smaller tiles or fewer stages",
-              function.name(), function.code().static_shared, dynamic_shared, kMaxSharedBytes);
+              "kernel '%s' asks for %u bytes of static and %zu of dynamic shared memory, and a "
+              "block may have %u. If the program was built for a GPU that has more, name that "
+              "GPU's compute capability in PTXD_COMPUTE_CAPABILITY",
+              function.title().c_str(), fixed, dynamic_shared, most);
 }
 
 CUresult EnterFunction(CUfunction handle, Function** function) {
@@ -86,47 +90,56 @@ namespace shim = ptxd::shim;
 
 const char* CUfunc_st::name() const { return module.source->kernels()[index]->name; }
 
+std::string CUfunc_st::title() const { return shim::Readable(name()); }
+
 int CUfunc_st::Preference(std::atomic<int> shim::Preferences::* which) const {
   const int own = preferences.*which;
   if (own >= 0 || module.library == nullptr) return own;
   return module.library->kernels[index].preferences[module.context.device.ordinal].*which;
 }
 
-// The static size includes what the translation adds, so it does not count against the default.
 size_t CUfunc_st::DynamicSharedLimit() const {
   const int set = Preference(&shim::Preferences::max_dynamic_shared);
-  return std::max(0, std::min(set >= 0 ? set : shim::kDefaultSharedBytes,
-                              shim::kMaxSharedBytes - code_.static_shared));
+  if (set >= 0) return set;
+  return std::max<int>(0, shim::kDefaultSharedBytes - code().info->shared_bytes);
 }
 
-CUresult CUfunc_st::LoadSlowly() {
+CUresult CUfunc_st::LoadSlowly(Form& form) {
   const std::lock_guard lock(mutex_);
-  if (is_loaded()) return CUDA_SUCCESS;
+  if (form.loaded) return CUDA_SUCCESS;
   PTXD_TRY(module.source->CheckKernel(index));
+  // The first use may come during a capture, which forbids most of what follows.
+  const shim::RelaxedCapture relaxed;
+  form.code = {.owner = this, .overflows = &form == &overflow_};
+  const std::string symbol =
+      std::string(name()) + (form.code.overflows ? PTXD_OVERFLOW_SUFFIX : "");
+  if (form.code.overflows) PTXD_TRY(module.context.device.ReserveOverflow());
   const CUmod_st::Resident* resident = nullptr;
   if (module.source->kernels()[index]->resident) {
     PTXD_TRY(module.GetResident(&resident));
-    PTXD_TRY(shim::FindCode(module.context, resident->object, name(), &code_));
+    PTXD_TRY(shim::FindCode(module.context, resident->object, symbol.c_str(), &form.code));
   } else {
     auto own = std::make_unique<shim::LoadedObject>();
-    PTXD_TRY(module.LoadObject(name(), own.get()));
+    PTXD_TRY(module.LoadObject(symbol.c_str(), own.get()));
     const std::span tables(own->object->import_tables, own->object->import_table_count);
     if (std::ranges::any_of(tables, &ptxd_object_import_table::variable_count)) {
       PTXD_TRY(module.GetResident(&resident));
       PTXD_TRY(resident->variables.FillImports(module.context, *module.source, *own->object,
                                                own->loaded));
     }
-    PTXD_TRY(shim::FindCode(module.context, *own, name(), &code_));
-    object_ = std::move(own);
+    PTXD_TRY(shim::FindCode(module.context, *own, symbol.c_str(), &form.code));
+    form.object = std::move(own);
   }
-  loaded_.store(true, std::memory_order_release);
+  form.loaded.store(true, std::memory_order_release);
   return CUDA_SUCCESS;
 }
 
 void CUfunc_st::Unload() {
   const std::lock_guard lock(mutex_);
-  loaded_ = false;
-  object_.reset();
+  for (Form* form : {&usual_, &overflow_}) {
+    form->loaded = false;
+    form->object.reset();
+  }
 }
 
 CUmod_st::CUmod_st(shim::Context& context, std::shared_ptr<const shim::Source> source,
@@ -156,7 +169,7 @@ void CUmod_st::Unload() {
   }
   if (!resident && std::ranges::none_of(functions, &CUfunc_st::is_loaded)) return;
   // Kernels may still be running.
-  if (context.device.Bind() == CUDA_SUCCESS) context.Check(shim::hip.hipDeviceSynchronize());
+  if (context.device.Bind() == CUDA_SUCCESS) shim::WaitForDevice(context);
   for (CUfunc_st& function : functions) function.Unload();
 }
 
@@ -166,16 +179,20 @@ CUresult CUmod_st::LoadObject(const char* kernel, shim::LoadedObject* object) {
   // A library's module outlives a reset of its context.
   JoinContext();
   const shim::HipError error = shim::hip.hipModuleLoadData(&object->loaded, object->object->data);
-  if (error == shim::HipError::kSuccess) return CUDA_SUCCESS;
+  if (error == shim::HipError::kSuccess) {
+    return context.device.WatchAssertions(*object->object, object->loaded);
+  }
   object->loaded = nullptr;
   return shim::Fail(context.Check(error), "HIP cannot load the %s code for '%s' (its error %d)",
-                    target, kernel != nullptr ? kernel : "the module's variables",
+                    target,
+                    kernel != nullptr ? shim::Readable(kernel).c_str() : "the module's variables",
                     static_cast<int>(error));
 }
 
 CUresult CUmod_st::GetResident(const Resident** resident) {
   const std::lock_guard lock(resident_mutex_);
   if (!resident_) {
+    const shim::RelaxedCapture relaxed;
     auto fresh = std::make_unique<Resident>();
     const shim::LoadedObject& object = fresh->object;
     PTXD_TRY(LoadObject(nullptr, &fresh->object));

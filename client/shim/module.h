@@ -2,6 +2,7 @@
 // a lock that only those who need the same code wait for.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +10,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "client/shim/context.h"
@@ -33,15 +35,21 @@ struct LoadedObject {
 
 // All that a launch needs.
 struct Code {
+  Function* owner = nullptr;
   HipFunction function = nullptr;
   const ptxd_object_kernel* info = nullptr;
+  // Whether this is the form that keeps some shared memory in global memory.
+  bool overflows = false;
   uint32_t parameter_bytes = 0;
-  int static_shared = 0;
+  // The LDS before the dynamic part, with what the translation adds.
+  int static_lds = 0;
   int local_bytes = 0;
   int registers = 0;
 
   // How many of HIP's threads one of CUDA's takes.
   unsigned spread() const { return info->layout == PTXD_LAYOUT_SPARSE ? 2 : 1; }
+  // How much of a block's dynamic shared memory lies in LDS.
+  unsigned DynamicLds(size_t size) const { return std::min<size_t>(size, kLdsBytes - static_lds); }
 };
 
 // What cuFuncSetAttribute and cuKernelSetAttribute change. Negative until they do.
@@ -68,13 +76,22 @@ struct CUfunc_st : ptxd::shim::Launchable {
   CUfunc_st(CUmod_st& module, size_t index) : Launchable{Kind::kFunction, index}, module(module) {}
 
   // Needs the device to be bound. Takes no lock once it has succeeded, and tries again otherwise.
-  CUresult Load() { return is_loaded() ? CUDA_SUCCESS : LoadSlowly(); }
-  bool is_loaded() const { return loaded_.load(std::memory_order_acquire); }
+  CUresult Load() { return Load(usual_); }
+  bool is_loaded() const { return usual_.loaded.load(std::memory_order_acquire); }
   // Only after Load.
-  const ptxd::shim::Code& code() const { return code_; }
+  const ptxd::shim::Code& code() const { return usual_.code; }
+  // After Load: the form for a block with this much dynamic shared memory, loaded likewise.
+  CUresult CodeFor(size_t dynamic_shared, const ptxd::shim::Code** code) {
+    const bool fits = usual_.code.static_lds + dynamic_shared <= ptxd::shim::kLdsBytes;
+    Form& form = fits || !usual_.code.info->uses_dynamic_shared ? usual_ : overflow_;
+    *code = &form.code;
+    return Load(form);
+  }
   void Unload();
 
   const char* name() const;
+  // Demangled, for messages.
+  std::string title() const;
   // Its own preference, or else that of its library's kernel for this device.
   int Preference(std::atomic<int> ptxd::shim::Preferences::* which) const;
   // The most dynamic shared memory that a launch may ask for. Only after Load.
@@ -84,13 +101,20 @@ struct CUfunc_st : ptxd::shim::Launchable {
   ptxd::shim::Preferences preferences;
 
  private:
-  CUresult LoadSlowly();
+  struct Form {
+    std::atomic<bool> loaded = false;
+    ptxd::shim::Code code;
+    // Null if the kernel is in the resident object.
+    std::unique_ptr<ptxd::shim::LoadedObject> object;
+  };
 
-  std::atomic<bool> loaded_ = false;
-  ptxd::shim::Code code_;
+  CUresult Load(Form& form) {
+    return form.loaded.load(std::memory_order_acquire) ? CUDA_SUCCESS : LoadSlowly(form);
+  }
+  CUresult LoadSlowly(Form& form);
+
+  Form usual_, overflow_;
   std::mutex mutex_;
-  // Null if the kernel is in the resident object.
-  std::unique_ptr<ptxd::shim::LoadedObject> object_;
 };
 
 // A source in one context, with its own variables. The context deletes it, unless it is a
@@ -171,7 +195,7 @@ inline bool IsFunction(const void* handle) { return HasKind(handle, Launchable::
 inline bool IsKernel(const void* handle) { return HasKind(handle, Launchable::Kind::kKernel); }
 inline bool IsLaunchable(const void* handle) { return IsFunction(handle) || IsKernel(handle); }
 
-// Fails, and says why, if the GPU has not that much shared memory beside the function's own.
+// Fails, and says why, if a block cannot have that much shared memory beside the function's own.
 CUresult CheckSharedFits(const Function& function, size_t dynamic_shared);
 
 // Takes either kind of handle, enters the function's context, and loads the function.

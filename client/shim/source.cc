@@ -1,5 +1,6 @@
 #include "client/shim/source.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -36,6 +37,19 @@ CUresult Find(const std::unordered_map<std::string_view, size_t>& indices, const
   return found == indices.end() ? CUDA_ERROR_NOT_FOUND : Put(index, found->second);
 }
 
+// A module with one good kernel loads, and each of the others fails when it is asked for.
+CUresult CheckAnyKernel(std::span<const ptxd_manifest_kernel* const> kernels, JitLog& log) {
+  const auto fails = [](const auto* kernel) { return kernel->diagnostics != nullptr; };
+  if (kernels.empty() || !std::ranges::all_of(kernels, fails)) return CUDA_SUCCESS;
+  std::string message = kernels.front()->diagnostics;
+  if (kernels.size() > 1) {
+    if (!message.ends_with('\n')) message += '\n';
+    message += "note: none of the module's " + std::to_string(kernels.size()) +
+               " kernels translates. 'ptxctl check' lists the causes";
+  }
+  return log.Fail(CUDA_ERROR_INVALID_PTX, message);
+}
+
 }  // namespace
 
 CUresult Source::Open(const Image& image, JitLog& log, std::shared_ptr<const Source>* source) {
@@ -54,6 +68,8 @@ CUresult Source::Open(const Image& image, JitLog& log, std::shared_ptr<const Sou
   const ptxd_status status = ptxd_module_get_manifest(module, &opened->manifest_);
   log.AddTime(start);
   PTXD_TRY(Report(status, log));
+  if (IsText(image)) PTXD_TRY(CheckCapability(image, opened->manifest().sm_version, log));
+  PTXD_TRY(CheckAnyKernel(opened->kernels(), log));
   for (size_t i = 0; const auto* kernel : opened->kernels()) opened->kernels_[kernel->name] = i++;
   for (size_t i = 0; const auto* variable : opened->variables()) {
     opened->variables_[variable->name] = i++;

@@ -6,6 +6,7 @@
 
 #include "client/shim/api/cuda_functions.h"
 #include "client/shim/api/ptxd_shim.h"
+#include "client/shim/capture.h"
 #include "client/shim/support.h"
 
 namespace ptxd::shim {
@@ -19,14 +20,14 @@ bool IsDefault(CUstream handle) {
 
 void DestroyStream(void* resource) {
   const std::unique_ptr<Stream> stream(static_cast<Stream*>(resource));
+  LeaveCapture(*stream);
+  RemoveStream(stream->id);
   stream->context->Check(hip.hipStreamDestroy(stream->stream));
 }
 
 // Runs `call(status)` on a host thread when the stream gets there.
 template <typename Call>
-CUresult AddCallback(CUstream handle, Call call) {
-  Stream stream;
-  PTXD_TRY(EnterStream(handle, &stream));
+CUresult AddCallback(const Stream& stream, Call call) {
   using Pending = std::pair<Context*, Call>;
   const auto run = [](HipStream, HipError status, void* data) {
     const std::unique_ptr<Pending> pending(static_cast<Pending*>(data));
@@ -43,7 +44,7 @@ CUresult AddCallback(CUstream handle, Call call) {
 PerThreadDefault::PerThreadDefault() : was_(std::exchange(per_thread_default, true)) {}
 PerThreadDefault::~PerThreadDefault() { per_thread_default = was_; }
 
-CUresult EnterStream(CUstream handle, Stream* stream) {
+CUresult DescribeStream(CUstream handle, Stream* stream) {
   if (!IsDefault(handle)) {
     *stream = *handle;
     return stream->context->Enter();
@@ -53,18 +54,30 @@ CUresult EnterStream(CUstream handle, Stream* stream) {
   return EnterCurrent(&stream->context);
 }
 
+CUresult EnterStream(CUstream handle, Stream* stream) {
+  PTXD_TRY(DescribeStream(handle, stream));
+  return AnyCapture() ? CheckStreamUse(stream) : CUDA_SUCCESS;
+}
+
+CUresult EnterLiveStream(CUstream handle, Stream* stream) {
+  PTXD_TRY(EnterStream(handle, stream));
+  return stream->captured ? RefuseInCapture(*stream) : CUDA_SUCCESS;
+}
+
+uint64_t StreamId(const Stream& stream) {
+  if (stream.id != 0) return stream.id;
+  thread_local const uint64_t thread_id = NextId();
+  return stream.context->id + (stream.stream != nullptr ? thread_id << 32 : 0);
+}
+
 extern "C" {
 
 CUresult ptxdShimEnterStream(CUstream handle, void** hip_stream, int* hip_device) {
   Stream stream;
   PTXD_TRY(EnterStream(handle, &stream));
+  if (stream.captured) PTXD_TRY(OpenToLibraries(stream, &stream.stream));
   PTXD_TRY(Put(hip_stream, stream.stream));
   return Put(hip_device, stream.context->device.hip_ordinal);
-}
-
-CUresult ptxdShimCallOutsideCapture(void (*function)(void*), void* data) {
-  function(data);
-  return CUDA_SUCCESS;
 }
 
 CUresult cuStreamCreateWithPriority(CUstream* out, unsigned flags, int priority) {
@@ -77,6 +90,7 @@ CUresult cuStreamCreateWithPriority(CUstream* out, unsigned flags, int priority)
   HipStream stream = nullptr;
   PTXD_TRY(context->Check(hip.hipStreamCreateWithPriority(&stream, flags, priority)));
   *out = new Stream{context, stream, flags, priority, NextId()};
+  AddStream((*out)->id);
   context->Own(*out, DestroyStream);
   return CUDA_SUCCESS;
 }
@@ -96,31 +110,31 @@ CUresult cuStreamDestroy_v2(CUstream handle) {
 
 CUresult cuStreamQuery(CUstream handle) {
   Stream stream;
-  PTXD_TRY(EnterStream(handle, &stream));
+  PTXD_TRY(EnterLiveStream(handle, &stream));
   return stream.context->Check(hip.hipStreamQuery(stream.stream));
 }
 
 CUresult cuStreamSynchronize(CUstream handle) {
   Stream stream;
-  PTXD_TRY(EnterStream(handle, &stream));
+  PTXD_TRY(EnterLiveStream(handle, &stream));
   return stream.context->Check(hip.hipStreamSynchronize(stream.stream));
 }
 
 CUresult cuStreamGetFlags(CUstream handle, unsigned* flags) {
   Stream stream;
-  PTXD_TRY(EnterStream(handle, &stream));
+  PTXD_TRY(DescribeStream(handle, &stream));
   return Put(flags, stream.flags);
 }
 
 CUresult cuStreamGetPriority(CUstream handle, int* priority) {
   Stream stream;
-  PTXD_TRY(EnterStream(handle, &stream));
+  PTXD_TRY(DescribeStream(handle, &stream));
   return Put(priority, stream.priority);
 }
 
 CUresult cuStreamGetCtx(CUstream handle, CUcontext* context) {
   Stream stream;
-  PTXD_TRY(EnterStream(handle, &stream));
+  PTXD_TRY(DescribeStream(handle, &stream));
   return Put(context, stream.context);
 }
 
@@ -131,35 +145,33 @@ CUresult cuStreamGetCtx_v2(CUstream handle, CUcontext* context, void** green_con
 
 CUresult cuStreamGetDevice(CUstream handle, CUdevice* device) {
   Stream stream;
-  PTXD_TRY(EnterStream(handle, &stream));
+  PTXD_TRY(DescribeStream(handle, &stream));
   return Put(device, stream.context->device.ordinal);
 }
 
-// A default stream is known by its context and, if it is a thread's own, by that thread.
 CUresult cuStreamGetId(CUstream handle, uint64_t* id) {
-  thread_local const uint64_t thread_id = NextId();
   Stream stream;
-  PTXD_TRY(EnterStream(handle, &stream));
-  if (stream.id != 0) return Put(id, stream.id);
-  return Put(id, stream.context->id + (stream.stream != nullptr ? thread_id << 32 : 0));
-}
-
-// A capture cannot begin, so no stream is in one.
-CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
-  Stream stream;
-  PTXD_TRY(EnterStream(handle, &stream));
-  return Put(status, CU_STREAM_CAPTURE_STATUS_NONE);
+  PTXD_TRY(DescribeStream(handle, &stream));
+  return Put(id, StreamId(stream));
 }
 
 CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* data,
                              unsigned flags) {
   PTXD_REQUIRE(callback != nullptr && flags == 0);
-  return AddCallback(handle, [=](CUresult status) { callback(handle, status, data); });
+  Stream stream;
+  PTXD_TRY(EnterLiveStream(handle, &stream));
+  return AddCallback(stream, [=](CUresult status) { callback(handle, status, data); });
 }
 
 CUresult cuLaunchHostFunc(CUstream handle, CUhostFn function, void* data) {
   PTXD_REQUIRE(function != nullptr);
-  return AddCallback(handle, [=](CUresult status) {
+  Stream stream;
+  PTXD_TRY(EnterStream(handle, &stream));
+  if (stream.captured) {
+    CUgraphNodeParams given{.type = CU_GRAPH_NODE_TYPE_HOST, .host = {function, data}};
+    return Record(stream, given);
+  }
+  return AddCallback(stream, [=](CUresult status) {
     if (status == CUDA_SUCCESS) function(data);
   });
 }

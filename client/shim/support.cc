@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "client/common/text.h"
+
 namespace ptxd::shim {
 
 CUresult Fail(CUresult result, const char* format, ...) {
@@ -30,6 +32,8 @@ std::string Printable(std::string_view text) {
   }
   return printable;
 }
+
+std::string Readable(const char* symbol) { return Printable(client::Demangled(symbol)); }
 
 const char* Setting(const char* name) {
   const char* value = std::getenv(name);

@@ -24,6 +24,9 @@
     return ::ptxd::shim::Unsupported(said, (what)); \
   }()
 
+// Marks an export that only says its name. `ptxctl check` finds these by their section.
+#define PTXD_LACKED [[gnu::section("ptxd_lacked")]]
+
 // Inside extern "C", exports a function under another name without spelling out its parameters.
 #define PTXD_EXPORT_AS(symbol, ...)                   \
   auto* Resolve_##symbol() { return &(__VA_ARGS__); } \
@@ -38,6 +41,9 @@ CUresult Unsupported(std::atomic_flag& said, const char* what);
 
 // With control characters replaced, for a message.
 std::string Printable(std::string_view text);
+
+// A symbol's name, demangled and printable.
+std::string Readable(const char* symbol);
 
 // The environment variable's value, or null if it is unset or empty.
 const char* Setting(const char* name);

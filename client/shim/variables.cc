@@ -1,6 +1,7 @@
 #include "client/shim/variables.h"
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <span>
 
@@ -10,38 +11,50 @@
 namespace ptxd::shim {
 namespace {
 
-CUresult FindSymbol(Context& context, HipModule loaded, const char* name, void** start) {
-  size_t size = 0;
-  const CUresult result = context.Check(hip.hipModuleGetGlobal(start, &size, loaded, name));
+CUresult FindSymbol(Context& context, HipModule loaded, const char* name, void** start,
+                    size_t* size) {
+  const CUresult result = context.Check(hip.hipModuleGetGlobal(start, size, loaded, name));
   if (result == CUDA_SUCCESS) return result;
-  return Fail(result, "HIP does not find '%s' in the translated module", name);
+  return Fail(result, "HIP does not find '%s' in the translated module", Readable(name).c_str());
 }
 
 struct Move {
+  // Of the resident copy, which is padded to take in every address that an initialiser makes of it.
   size_t size;
   CUdeviceptr to;
 };
 
-// An initializer may hold the address of a managed variable, which HIP's loader has set to that of
-// the resident copy. No other initial value can equal an address that was chosen at the load.
+// Moves the address at `at`, if it is one of a managed variable.
+bool RepointOne(char* at, const std::map<CUdeviceptr, Move>& moves) {
+  CUdeviceptr address;
+  std::memcpy(&address, at, sizeof address);
+  auto after = moves.upper_bound(address);
+  if (after == moves.begin()) return false;
+  const auto& [from, move] = *--after;
+  if (address - from >= move.size) return false;
+  address += move.to - from;
+  std::memcpy(at, &address, sizeof address);
+  return true;
+}
+
+// An initialiser may hold the address of a managed variable, at any alignment, and HIP's loader has
+// set it to that of the resident copy. No other initial value can equal an address that was chosen
+// at the load.
 CUresult Repoint(Device& device, CUdeviceptr variable, size_t size,
                  const std::map<CUdeviceptr, Move>& moves) {
-  constexpr size_t kWordsAtOnce = size_t{1} << 17;
-  std::vector<CUdeviceptr> words;
-  for (size_t done = 0; done < size / 8; done += words.size()) {
-    words.resize(std::min(kWordsAtOnce, size / 8 - done));
-    void* const at = ToPointer(variable + done * 8);
-    PTXD_TRY(device.CopyNow(words.data(), at, words.size() * 8));
+  constexpr size_t kBytesAtOnce = size_t{1} << 20, kWord = sizeof(CUdeviceptr);
+  std::vector<char> bytes;
+  for (size_t done = 0, i = 0; done + kWord <= size; done += i) {
+    bytes.resize(std::min(kBytesAtOnce, size - done));
+    void* const at = ToPointer(variable + done);
+    PTXD_TRY(device.CopyNow(bytes.data(), at, bytes.size()));
     bool changed = false;
-    for (CUdeviceptr& word : words) {
-      auto after = moves.upper_bound(word);
-      if (after == moves.begin()) continue;
-      const auto& [from, move] = *--after;
-      if (word - from >= move.size) continue;
-      word = move.to + (word - from);
-      changed = true;
+    for (i = 0; i + kWord <= bytes.size();) {
+      const bool moved = RepointOne(&bytes[i], moves);
+      changed |= moved;
+      i += moved ? kWord : 1;
     }
-    if (changed) PTXD_TRY(device.CopyNow(at, words.data(), words.size() * 8));
+    if (changed) PTXD_TRY(device.CopyNow(at, bytes.data(), bytes.size()));
   }
   return CUDA_SUCCESS;
 }
@@ -49,7 +62,7 @@ CUresult Repoint(Device& device, CUdeviceptr variable, size_t size,
 // Gives each managed variable its memory, unless another module of the library has, and sets its
 // entry in `addresses` to that.
 CUresult MoveManaged(Context& context, const Source& source, ManagedVariables& managed,
-                     std::vector<CUdeviceptr>& addresses) {
+                     std::span<const size_t> padded_sizes, std::vector<CUdeviceptr>& addresses) {
   const auto variables = source.variables();
   const std::lock_guard lock(managed.mutex);
   ManagedVariables fresh;
@@ -73,7 +86,7 @@ CUresult MoveManaged(Context& context, const Source& source, ManagedVariables& m
                      .is_variable = true});
       PTXD_TRY(context.device.CopyNow(start, ToPointer(addresses[i]), size));
     }
-    moves[addresses[i]] = {size, homes[i]};
+    moves[addresses[i]] = {padded_sizes[i], homes[i]};
     addresses[i] = homes[i];
   }
   for (size_t i = 0; i < variables.size(); ++i) {
@@ -99,9 +112,10 @@ Variables::~Variables() {
 CUresult Variables::Place(Context& context, const Source& source, HipModule resident,
                           ManagedVariables& managed) {
   bool any_managed = false;
+  std::vector<size_t> sizes;
   for (const ptxd_manifest_variable* variable : source.variables()) {
     void* start = nullptr;
-    PTXD_TRY(FindSymbol(context, resident, variable->name, &start));
+    PTXD_TRY(FindSymbol(context, resident, variable->name, &start, &sizes.emplace_back()));
     addresses_.push_back(ToAddress(start));
     any_managed |= variable->managed != 0;
     if (variable->managed || variable->size == 0) continue;
@@ -111,7 +125,7 @@ CUresult Variables::Place(Context& context, const Source& source, HipModule resi
                    .is_variable = true});
     recorded_.push_back(ToAddress(start));
   }
-  return any_managed ? MoveManaged(context, source, managed, addresses_) : CUDA_SUCCESS;
+  return any_managed ? MoveManaged(context, source, managed, sizes, addresses_) : CUDA_SUCCESS;
 }
 
 CUresult Variables::FillImports(Context& context, const Source& source, const ptxd_object& object,
@@ -130,7 +144,8 @@ CUresult Variables::FillImports(Context& context, const Source& source, const pt
     }
     if (!stale || entries.empty()) continue;
     void* start = nullptr;
-    PTXD_TRY(FindSymbol(context, loaded, table->symbol, &start));
+    size_t size = 0;
+    PTXD_TRY(FindSymbol(context, loaded, table->symbol, &start, &size));
     PTXD_TRY(context.device.CopyNow(start, entries.data(), entries.size() * sizeof entries[0]));
   }
   return CUDA_SUCCESS;

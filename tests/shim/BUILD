@@ -10,6 +10,8 @@ cc_test(
     srcs = glob(["*_test.cc"]) + [
         "fixture.cc",
         "fixture.h",
+        "graph_fixture.cc",
+        "graph_fixture.h",
     ],
     data = [
         "//:tree_files",
@@ -26,6 +28,7 @@ cc_test(
         ":idle_hip",
         "//client/cudart:types",
         "//client/fatbin:samples",
+        "//client/nvml:types",
         "//client/shim",
         "//client/shim:entry_points",
         "//client/shim:visible_devices",

@@ -150,6 +150,8 @@ TEST(Exports, AreTheRuntimeApiAloneUnderItsVersion) {
     EXPECT_EQ(ExportsOf(library, "libcuda"), expected);
   };
 #undef LACKED
+#undef PER_THREAD
+#define PER_THREAD CALL
 #define CALL(name, ...) #name,
 #define STREAM(name, ...) #name, (#name "_ptsz"),
 #define COPY(name, ...) #name, (#name "_ptds"), (#name "Async"), (#name "Async_ptsz"),

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -145,6 +146,20 @@ CUcontext NewContext(CUdevice device) {
   EXPECT_OK(cuInit(0));
   EXPECT_OK(cuCtxCreate_v2(&context, 0, device));
   return context;
+}
+
+CUstream NewStream() {
+  CUstream stream = nullptr;
+  EXPECT_OK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+  return stream;
+}
+
+Gate::Gate(CUstream stream) {
+  const auto wait = [](void* data) {
+    const std::unique_ptr<std::future<void>> opened(static_cast<std::future<void>*>(data));
+    opened->wait();
+  };
+  EXPECT_OK(cuLaunchHostFunc(stream, wait, new std::future(opened_.get_future())));
 }
 
 CUmodule Load(const std::string& ptx) {

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -67,6 +68,8 @@ const std::string& CommonPtx();
 
 // These fail the test if the driver refuses.
 CUcontext NewContext(CUdevice device = 0);
+// It does not keep in order with the legacy stream.
+CUstream NewStream();
 CUmodule Load(const std::string& ptx);
 CUfunction Get(CUmodule module, const char* name);
 CUdeviceptr Upload(const Words& words);
@@ -78,6 +81,16 @@ uint32_t Ask(CUfunction function);
 // Launches a kernel of one pointer in one block.
 CUresult LaunchBlock(CUfunction function, CUdeviceptr out, unsigned threads, unsigned shared = 0,
                      CUstream stream = nullptr);
+
+// Holds up a stream until it is opened or destroyed.
+class Gate {
+ public:
+  explicit Gate(CUstream stream);
+  void Open() { opened_.set_value(); }
+
+ private:
+  std::promise<void> opened_;
+};
 
 // Each test has a context of its own on device 0.
 class ShimTest : public testing::Test {

@@ -9,4 +9,9 @@ int hipModuleLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned, unsigne
   return 0;
 }
 
+int hipGraphLaunch(void*, void* stream) {
+  idle_hip_stream = stream;
+  return 0;
+}
+
 }  // extern "C"

@@ -1,5 +1,5 @@
-// libidle_hip.so is the test GPU with a hipModuleLaunchKernel that only notes its stream. It loads
-// the tree's test GPU from under the working directory.
+// libidle_hip.so is the test GPU with a hipModuleLaunchKernel and a hipGraphLaunch that only note
+// their stream. It loads the tree's test GPU from under the working directory.
 #pragma once
 
 inline constexpr char kIdleHipLibrary[] = "tests/shim/libidle_hip.so";

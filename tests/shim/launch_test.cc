@@ -152,13 +152,60 @@ TEST_F(Launch, NeedsLeaveForMuchSharedMemory) {
   EXPECT_OK(cuFuncSetAttribute(reverse, kMaxDynamic, 65536));
   EXPECT_EQ(Attribute(reverse, kMaxDynamic), 65536);
   EXPECT_OK(LaunchBlock(reverse, out_, 70, 65536));
+  EXPECT_OK(cuFuncSetAttribute(reverse, kMaxDynamic, 99 << 10));
+  EXPECT_OK(LaunchBlock(reverse, out_, 60, 99 << 10));
+  EXPECT_EQ(Download(out_, 60), Reversed(60));
   EXPECT_OK(cuFuncSetAttribute(reverse, kMaxDynamic, 1024));
   EXPECT_EQ(LaunchBlock(reverse, out_, 70, 1025), CUDA_ERROR_INVALID_VALUE);
   EXPECT_SAID(StderrOf([&] {
                 EXPECT_EQ(cuFuncSetAttribute(reverse, kMaxDynamic, 1 << 20),
                           CUDA_ERROR_INVALID_VALUE);
               }),
-              HasSubstr("'reverse'"), HasSubstr("65536"));
+              HasSubstr("'reverse'"), HasSubstr("101376"));
+}
+
+TEST(SharedMemory, FollowsTheComputeCapability) {
+  SHIM_ONLY();
+  InNewProcess({{"PTXD_COMPUTE_CAPABILITY", "9.0"}}, [] {
+    constexpr auto kMaxDynamic = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    NewContext();
+    CUfunction last = Get(Load(Ptx(R"(
+.extern .shared .align 4 .b8 pool[];
+.visible .entry last(.param .u64 out) {
+  .reg .b32 %r;
+  .reg .b64 %p;
+  st.volatile.shared.u32 [pool+232444], 42;
+  ld.volatile.shared.u32 %r, [pool+232444];
+  ld.param.u64 %p, [out];
+  st.u32 [%p], %r;
+  ret;
+})")),
+                          "last");
+    const CUdeviceptr out = Upload({0});
+    EXPECT_EQ(cuFuncSetAttribute(last, kMaxDynamic, (227 << 10) + 1), CUDA_ERROR_INVALID_VALUE);
+    EXPECT_OK(cuFuncSetAttribute(last, kMaxDynamic, 227 << 10));
+    EXPECT_OK(LaunchBlock(last, out, 1, 227 << 10));
+    EXPECT_EQ(Download(out, 1), Words{42});
+  });
+}
+
+TEST_F(Launch, MessagesAndAttributesAreTheProgramsOwn) {
+  CUfunction kernel = Get(Load(Ptx(R"(
+.const .align 4 .b8 table[400];
+.visible .entry _Z4scanILi3EEvPf(.param .u64 out) .maxntid 96 {
+  .reg .b32 %r;
+  .reg .b64 %p;
+  ld.const.u32 %r, [table+396];
+  bar.red.popc.u32 %r, 0, 1;
+  ld.param.u64 %p, [out];
+  st.u32 [%p], %r;
+  ret;
+})")),
+                          "_Z4scanILi3EEvPf");
+  EXPECT_EQ(Attribute(kernel, CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES), 400);
+  EXPECT_EQ(Attribute(kernel, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES), 0);
+  EXPECT_SAID(StderrOf([&] { EXPECT_EQ(LaunchBlock(kernel, out_, 97), CUDA_ERROR_INVALID_VALUE); }),
+              HasSubstr("'void scan<3>(float*)'"));
 }
 
 TEST_F(Launch, FunctionsHaveAttributes) {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "client/fatbin/samples.h"
 #include "tests/shim/fixture.h"
@@ -127,13 +128,52 @@ TEST_F(Module, ManagedVariablesAreOneForHostAndKernels) {
 }
 
 TEST_F(Module, AnInitializerMayPointToAManagedVariable) {
+  std::string masks;
+  for (size_t i = 0; i < 8; ++i) masks += ", 0xff" + std::string(2 * i, '0') + "(generic(total))";
   CUmodule module = Load(Ptx(R"(
 .visible .global .attribute(.managed) .align 4 .u32 total[2];
-.visible .global .align 8 .u64 second = generic(total)+4;
+.visible .global .align 4 .u32 after;
+.visible .global .align 8 .u64 pointers[3] = {generic(total)+4, generic(total)+8, generic(after)};
+.visible .global .align 8 .u8 packed[9] = {1)" +
+                             masks + R"(};
 .visible .entry nothing() { ret; })"));
-  CUdeviceptr second = 0;
-  EXPECT_OK(cuMemcpyDtoH(&second, Global(module, "second"), 8));
-  EXPECT_EQ(second, Global(module, "total") + 4);
+  const CUdeviceptr total = Global(module, "total");
+  std::vector<CUdeviceptr> pointers(4);
+  EXPECT_OK(cuMemcpyDtoH(pointers.data(), Global(module, "pointers"), 24));
+  EXPECT_OK(cuMemcpyDtoH(&pointers[3], Global(module, "packed") + 1, 8));
+  EXPECT_THAT(pointers, testing::ElementsAre(total + 4, total + 8, Global(module, "after"), total));
+}
+
+TEST_F(Module, FailsToLoadIfNoKernelTranslates) {
+  const std::string ptx =
+      Ptx(".visible .entry k() { .reg .f64 %d; .reg .b32 %r; add.u32 %r, %d, 1; ret; }");
+  CUmodule module;
+  ErrorLog log;
+  EXPECT_SAID(StderrOf([&] {
+                EXPECT_EQ(cuModuleLoadDataEx(&module, ptx.c_str(), 2, log.options, log.values),
+                          CUDA_ERROR_INVALID_PTX);
+              }),
+              HasSubstr("<ptx>:4:"));
+  EXPECT_THAT(log.text, HasSubstr("error"));
+}
+
+TEST(Capability, OnceNamedRefusesLaterPtx) {
+  SHIM_ONLY();
+  const std::string hopper = ".version 8.0\n.target sm_90\n.address_size 64\n.entry k() { ret; }";
+  EXPECT_SAID(
+      InNewProcess({{"PTXD_COMPUTE_CAPABILITY", "8.6"}},
+                   [&] {
+                     NewContext();
+                     CUmodule module;
+                     const std::string fat = fatbin::MakeFatbin({{hopper, 90}});
+                     EXPECT_EQ(cuModuleLoadData(&module, hopper.c_str()), CUDA_ERROR_INVALID_PTX);
+                     EXPECT_EQ(cuModuleLoadData(&module, fat.data()), CUDA_ERROR_NO_BINARY_FOR_GPU);
+                     Load(CommonPtx());
+                   }),
+      HasSubstr("sm_90"), HasSubstr("PTXD_COMPUTE_CAPABILITY is 8.6"));
+  CUcontext context = NewContext();
+  Get(Load(hopper), "k");
+  EXPECT_OK(cuCtxDestroy(context));
 }
 
 TEST_F(Module, ASyntaxErrorFailsTheLoadAndIsLogged) {
@@ -441,19 +481,51 @@ TEST_F(Link, TakesRelocatableCodeAsItShips) {
   EXPECT_EQ(Ask(Get(module, "ask")), 42);
 }
 
+TEST_F(Link, TakesFromAnArchiveWhatIsNeeded) {
+  SHIM_ONLY();
+  const auto object = [](const std::string& ptx) {
+    return fatbin::MakeElf({{"__nv_relfatbin", fatbin::MakeFatbin({{ptx}})}}, ET_REL);
+  };
+  std::string archive = fatbin::MakeArchive({
+      {"table.o", object(Ptx(".visible .global .u32 first[2] = {1, 2}, forty = 40;"))},
+      {"unused.o", object(Ptx(".visible .entry ask() { ret; }"))},
+      {"host.o", fatbin::MakeElf({}, ET_REL)},
+      {"answer.o", object(Ptx(R"(
+.extern .global .u32 forty;
+.extern .func missing();
+.visible .func never_called() { call missing; ret; }
+.visible .func (.param .b32 result) answer() {
+  .reg .b32 %r;
+  ld.global.u32 %r, [forty];
+  st.param.b32 [result], %r;
+  ret;
+})"))},
+      {"again.o", object(kCallee)},
+  });
+  CUlinkState state;
+  void* image = nullptr;
+  ASSERT_OK(cuLinkCreate(0, nullptr, nullptr, &state));
+  EXPECT_OK(cuLinkAddData(state, CU_JIT_INPUT_LIBRARY, archive.data(), archive.size(), "lib.a", 0,
+                          nullptr, nullptr));
+  EXPECT_OK(AddPtx(state, kCaller, "caller.ptx"));
+  ASSERT_OK(cuLinkComplete(state, &image, nullptr));
+  EXPECT_EQ(Ask(Get(Load(static_cast<char*>(image)), "ask")), 42);
+  EXPECT_OK(cuLinkDestroy(state));
+}
+
 TEST_F(Link, LogsErrorsUnderTheInputsName) {
   SHIM_ONLY();
   ErrorLog log;
   CUlinkState state;
   void* image = nullptr;
   ASSERT_OK(cuLinkCreate(2, log.options, log.values, &state));
-  EXPECT_EQ(cuLinkAddData(state, CU_JIT_INPUT_LIBRARY, const_cast<char*>("!<arch>\n"), 8,
+  EXPECT_EQ(cuLinkAddData(state, CU_JIT_INPUT_LIBRARY, const_cast<char*>("INPUT(x)"), 8,
                           "libdevrt.a", 0, nullptr, nullptr),
-            CUDA_ERROR_NOT_SUPPORTED);
+            CUDA_ERROR_INVALID_IMAGE);
   EXPECT_OK(AddPtx(state, kCallee, nullptr));
   EXPECT_OK(AddPtx(state, Ptx("nonsense"), "second.ptx"));
   EXPECT_EQ(cuLinkComplete(state, &image, nullptr), CUDA_ERROR_INVALID_PTX);
-  EXPECT_THAT(log.text, testing::AllOf(HasSubstr("libdevrt.a: error: this is a library"),
+  EXPECT_THAT(log.text, testing::AllOf(HasSubstr("libdevrt.a: error: this is not an archive"),
                                        HasSubstr("second.ptx")));
   EXPECT_OK(cuLinkDestroy(state));
 }

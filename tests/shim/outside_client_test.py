@@ -53,8 +53,18 @@ def run_on(device):
     assert download(y, COUNT) == [2 * i + 1 for i in range(COUNT)]
     assert download(total, 1) == [COUNT**2]
 
+    ok(cuda.cuStreamBeginCapture(stream, cuda.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_GLOBAL))
+    ok(cuda.cuLaunchKernelEx(config, kernel, ((COUNT, y, total), (ctypes.c_uint, None, None)), 0))
+    ok(
+        cuda.cuGraphLaunch(
+            ok(cuda.cuGraphInstantiate(ok(cuda.cuStreamEndCapture(stream)), 0)), stream
+        )
+    )
+    ok(cuda.cuStreamSynchronize(stream))
+    assert download(total, 1) == [2 * COUNT**2]
+
     assert cuda.cuModuleGetFunction(module, b"absent")[0] == cuda.CUresult.CUDA_ERROR_NOT_FOUND
-    assert cuda.cuGraphCreate(0)[0] == cuda.CUresult.CUDA_ERROR_NOT_SUPPORTED
+    assert cuda.cuTexObjectDestroy(1)[0] == cuda.CUresult.CUDA_ERROR_NOT_SUPPORTED
     ok(cuda.cuModuleUnload(module))
     ok(cuda.cuLibraryUnload(library))
     name = ok(cuda.cuDeviceGetName(256, device)).partition(b"\0")[0].decode()

@@ -95,6 +95,42 @@ class Runtime : public testing::TestWithParam<int> {
 
 INSTANTIATE_TEST_SUITE_P(Cuda, Runtime, testing::Values(12, 13), testing::PrintToStringParamName());
 
+TEST_P(Runtime, CapturesAndEditsAGraph) {
+  CUgraph graph;
+  CUgraphExec exec;
+  CUgraphNode kernel, copy;
+  uint32_t *out = Malloc(2), *second = out + 1, start = 40;
+  void* parameters[] = {static_cast<void*>(&out)};
+  EXPECT_OK(Call("cudaProfilerStart"));
+  ASSERT_OK(Call("cudaStreamBeginCapture_ptsz", nullptr, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  EXPECT_OK(Call("cudaLaunchKernel_ptsz", host_.bump, dim3{}, dim3{}, parameters, 0, nullptr));
+  ASSERT_OK(Call("cudaStreamEndCapture", CU_STREAM_PER_THREAD, &graph));
+  size_t count = 1;
+  ASSERT_OK(Call("cudaGraphGetNodes", graph, &kernel, &count));
+  ASSERT_OK(Call("cudaGraphAddMemcpyNodeToSymbol", &copy, graph, &kernel, 1, host_.counter, &start,
+                 4, 0, cudaMemcpyHostToDevice));
+  ASSERT_OK(Call("cudaGraphInstantiate", &exec, graph, 0));
+  EXPECT_OK(Call("cudaGraphLaunch", exec, nullptr));
+
+  // As llama.cpp does it.
+  cudaKernelNodeParams shown;
+  CUgraphExecUpdateResultInfo info;
+  ASSERT_OK(Call("cudaGraphKernelNodeGetParams", kernel, &shown));
+  EXPECT_EQ(shown.func, host_.bump);
+  *static_cast<uint32_t**>(shown.kernelParams[0]) = second;
+  EXPECT_OK(Call("cudaGraphKernelNodeSetParams", kernel, &shown));
+  EXPECT_OK(Call("cudaGraphExecUpdate", exec, graph, &info));
+  EXPECT_OK(Call("cudaGraphLaunch", exec, nullptr));
+  EXPECT_EQ(Read(out, 2), (Words{8, 41}));
+
+  cudaMemcpy3DParms box;
+  EXPECT_OK(Call("cudaGraphMemcpyNodeGetParams", copy, &box));
+  EXPECT_EQ(box.srcPtr.ptr, &start);
+  EXPECT_OK(Call("cudaGraphExecDestroy", exec));
+  EXPECT_OK(Call("cudaGraphDestroy", graph));
+  EXPECT_OK(Call("cudaProfilerStop"));
+}
+
 TEST_P(Runtime, LaunchesAsTheChevronsDo) {
   uint32_t* out = Malloc(6);
   dim3 grid, block;
@@ -368,8 +404,8 @@ TEST_P(Runtime, MayForkBeforeItStarts) {
 
 TEST_P(Runtime, SaysWhatItLacks) {
   SHIM_ONLY();
-  const auto call = [&] { EXPECT_EQ(Call("cudaGraphLaunch"), cudaErrorNotSupported); };
-  EXPECT_EQ(StderrOf(call), "ptxd: cudaGraphLaunch is not supported\n");
+  const auto call = [&] { EXPECT_EQ(Call("cudaGraphicsMapResources"), cudaErrorNotSupported); };
+  EXPECT_EQ(StderrOf(call), "ptxd: cudaGraphicsMapResources is not supported\n");
   EXPECT_EQ(StderrOf(call), "");
   EXPECT_EQ(Call("cudaGetLastError"), cudaErrorNotSupported);
 }

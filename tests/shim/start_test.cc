@@ -1,7 +1,11 @@
 // cuInit, devices, and the settings that shape them.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -56,6 +60,57 @@ TEST(Start, CallsFailBeforeInit) {
     EXPECT_OK(cuInit(0));
     EXPECT_EQ(cuMemAlloc(&address, 4), CUDA_ERROR_INVALID_CONTEXT);
     EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_INVALID_CONTEXT);
+  });
+}
+
+// Whether calls that start from each kind of handle all give `expected`.
+std::function<bool(CUresult)> UseEverything() {
+  NewContext();
+  CUmodule module = Load(CommonPtx());
+  CUfunction bump = Get(module, "bump");
+  const CUdeviceptr out = Upload({0});
+  CUstream stream = nullptr;
+  CUevent event = nullptr;
+  EXPECT_OK(cuStreamCreate(&stream, 0));
+  EXPECT_OK(cuEventCreate(&event, 0));
+  return [=](CUresult expected) {
+    const std::vector results = {cuInit(0),
+                                 LaunchBlock(bump, out, 1, 0, stream),
+                                 cuCtxSynchronize(),
+                                 cuEventDestroy(event),
+                                 cuStreamDestroy(stream),
+                                 cuMemFree(out),
+                                 cuModuleUnload(module)};
+    EXPECT_THAT(results, testing::Each(expected));
+    return results == std::vector(results.size(), expected);
+  };
+}
+
+TEST(Start, AChildForkedAfterItHasNoGpu) {
+  InNewProcess({}, [] {
+    const auto all_give = UseEverything();
+    const pid_t child = fork();
+    if (child == 0) _exit(all_give(CUDA_ERROR_NOT_INITIALIZED) ? 7 : 1);
+    int status = 0;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 7 << 8);
+    EXPECT_TRUE(all_give(CUDA_SUCCESS));
+  });
+}
+
+TEST(Start, CallsFromAGlobalDestructorDoNotReachHip) {
+  SHIM_ONLY();
+  InNewProcess({}, [] {
+    const pid_t child = fork();
+    if (child == 0) {
+      static std::function<bool(CUresult)> all_give;
+      std::atexit([] { _exit(all_give(CUDA_ERROR_DEINITIALIZED) ? 7 : 1); });
+      all_give = UseEverything();
+      std::exit(0);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 7 << 8);
   });
 }
 

@@ -68,6 +68,45 @@ TEST_F(Stream, RunsCallbacksInOrder) {
   EXPECT_EQ(seen.stream, stream);
 }
 
+TEST_F(Stream, KeepsItsAttributes) {
+  constexpr auto kPolicy = CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY;
+  CUstream first = NewStream(), second = NewStream();
+  CUlaunchAttributeValue value{.syncPolicy = CU_SYNC_POLICY_BLOCKING_SYNC};
+  EXPECT_OK(cuStreamSetAttribute(first, kPolicy, &value));
+  EXPECT_EQ(cuStreamSetAttribute(first, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &value),
+            CUDA_ERROR_INVALID_VALUE);
+  EXPECT_OK(cuStreamGetAttribute(second, kPolicy, &value));
+  EXPECT_EQ(value.syncPolicy, CU_SYNC_POLICY_AUTO);
+  EXPECT_OK(cuStreamCopyAttributes(second, first));
+  EXPECT_OK(cuStreamGetAttribute(second, kPolicy, &value));
+  EXPECT_EQ(value.syncPolicy, CU_SYNC_POLICY_BLOCKING_SYNC);
+}
+
+TEST_F(Stream, WaitsForAWord) {
+  constexpr uint64_t kHigh = uint64_t{1} << 32;
+  // The comparison, its value, a word that holds the stream up and one that lets it go.
+  constexpr uint64_t kCases[][4] = {{CU_STREAM_WAIT_VALUE_GEQ, kHigh, 7, kHigh + 1},
+                                    {CU_STREAM_WAIT_VALUE_EQ, 5, kHigh + 5, 5},
+                                    {CU_STREAM_WAIT_VALUE_AND, 6, 9, 4},
+                                    {CU_STREAM_WAIT_VALUE_NOR, ~kHigh, kHigh, 0}};
+  CUstream waiter = NewStream(), writer = NewStream();
+  const CUdeviceptr word = Upload({0, 0, 0});
+  for (const auto& [test, value, holds, frees] : kCases) {
+    EXPECT_OK(cuStreamWriteValue64_v2(waiter, word, holds, 0));
+    EXPECT_OK(cuStreamSynchronize(waiter));
+    CUstreamBatchMemOpParams batch[] = {
+        {CU_STREAM_MEM_OP_WAIT_VALUE_64, word, value, static_cast<unsigned>(test)},
+        {CU_STREAM_MEM_OP_WRITE_VALUE_32, word + 8, test + 1}};
+    EXPECT_OK(cuStreamBatchMemOp_v2(waiter, 2, batch, 0));
+    EXPECT_EQ(Download(word + 8, 1)[0], test);
+    EXPECT_EQ(cuStreamQuery(waiter), CUDA_ERROR_NOT_READY);
+    EXPECT_OK(cuStreamWriteValue64_v2(writer, word, frees, 0));
+    EXPECT_OK(cuStreamSynchronize(waiter));
+    EXPECT_EQ(Download(word + 8, 1)[0], test + 1);
+  }
+  EXPECT_EQ(cuStreamWriteValue64_v2(writer, word + 4, 0, 0), CUDA_ERROR_INVALID_VALUE);
+}
+
 TEST_F(Event, OrdersTwoStreamsAndTimesThem) {
   CUmodule module = Load(CommonPtx());
   CUfunction bump = Get(module, "bump"), peek = Get(module, "peek");

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "client/shim/api/cuda_graphs.h"
+#include "client/shim/api/cuda_sharing.h"
 #include "client/shim/api/cuda_structs.h"
 #include "client/shim/api/cuda_types.h"
 
@@ -19,6 +21,7 @@ CUresult cuGetErrorName(CUresult code, const char** name);
 CUresult cuGetErrorString(CUresult code, const char** description);
 
 // Entry points.
+CUresult cuGetExportTable(const void** table, const CUuuid* id);
 CUresult cuGetProcAddress(const char* name, void** function, int version, uint64_t flags);
 CUresult cuGetProcAddress_v2(const char* name, void** function, int version, uint64_t flags,
                              CUdriverProcAddressQueryResult* status);
@@ -71,6 +74,10 @@ CUresult cuCtxSetSharedMemConfig(CUsharedconfig config);
 CUresult cuCtxGetStreamPriorityRange(int* least, int* greatest);
 CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags);
 CUresult cuCtxDisablePeerAccess(CUcontext peer);
+CUresult cuCtxAttach(CUcontext* out, unsigned flags);
+CUresult cuCtxResetPersistingL2Cache();
+CUresult cuProfilerStart();
+CUresult cuProfilerStop();
 
 // Modules and libraries.
 CUresult cuModuleLoadDataEx(CUmodule* out, const void* image, unsigned option_count,
@@ -187,6 +194,12 @@ CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice ordinal, 
 CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation location,
                                unsigned flags, CUstream stream);
 CUresult cuStreamAttachMemAsync(CUstream handle, CUdeviceptr address, size_t size, unsigned flags);
+CUresult cuPointerSetAttribute(const void* value, CUpointer_attribute attribute,
+                               CUdeviceptr address);
+CUresult cuMemRangeGetAttribute(void* out, size_t out_size, CUmem_range_attribute attribute,
+                                CUdeviceptr address, size_t size);
+CUresult cuMemRangeGetAttributes(void** outs, size_t* out_sizes, CUmem_range_attribute* attributes,
+                                 size_t count, CUdeviceptr address, size_t size);
 
 // Copies and fills.
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size);
@@ -221,6 +234,14 @@ CUresult cuMemsetD32Async(CUdeviceptr to, uint32_t value, size_t count, CUstream
 CUresult cuMemsetD2D32_v2(CUdeviceptr to, size_t pitch, uint32_t value, size_t count, size_t rows);
 CUresult cuMemsetD2D32Async(CUdeviceptr to, size_t pitch, uint32_t value, size_t count, size_t rows,
                             CUstream stream);
+CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D* copy);
+CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D* copy, CUstream stream);
+CUresult cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
+                            CUmemcpyAttributes* attributes, size_t* starts, size_t attribute_count,
+                            size_t* failed, CUstream stream);
+CUresult cuMemcpyBatchAsync_v2(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
+                               CUmemcpyAttributes* attributes, size_t* starts,
+                               size_t attribute_count, CUstream stream);
 
 // Streams.
 CUresult cuStreamCreateWithPriority(CUstream* out, unsigned flags, int priority);
@@ -234,10 +255,14 @@ CUresult cuStreamGetCtx(CUstream handle, CUcontext* context);
 CUresult cuStreamGetCtx_v2(CUstream handle, CUcontext* context, void** green_context);
 CUresult cuStreamGetDevice(CUstream handle, CUdevice* device);
 CUresult cuStreamGetId(CUstream handle, uint64_t* id);
-CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status);
 CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* data,
                              unsigned flags);
 CUresult cuLaunchHostFunc(CUstream handle, CUhostFn function, void* data);
+CUresult cuStreamGetAttribute(CUstream handle, CUlaunchAttributeID id,
+                              CUlaunchAttributeValue* value);
+CUresult cuStreamSetAttribute(CUstream handle, CUlaunchAttributeID id,
+                              const CUlaunchAttributeValue* value);
+CUresult cuStreamCopyAttributes(CUstream to_handle, CUstream from_handle);
 
 // Events.
 CUresult cuEventCreate(CUevent* out, unsigned flags);

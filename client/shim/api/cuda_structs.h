@@ -38,6 +38,13 @@ struct CUDA_MEMCPY2D {
   size_t WidthInBytes, Height;
 };
 
+struct CUmemcpyAttributes {
+  CUmemcpySrcAccessOrder srcAccessOrder;
+  CUmemLocation srcLocHint, dstLocHint;
+  unsigned flags;
+};
+
+// CUDA_MEMCPY3D_PEER is the same, with the two contexts in the reserved members.
 struct CUDA_MEMCPY3D {
   size_t srcXInBytes, srcY, srcZ, srcLOD;
   CUmemorytype srcMemoryType;
@@ -61,6 +68,8 @@ struct CUDA_MEMCPY3D {
 union CUlaunchAttributeValue {
   char pad[64];
   int cooperative;
+  int priority;
+  CUsynchronizationPolicy syncPolicy;
   struct {
     unsigned x, y, z;
   } clusterDim;

@@ -64,7 +64,7 @@ class Scheduler {
   explicit Scheduler(const Launch& launch)
       : launch_(launch),
         starter_(launch),
-        grid_{launch.target, MemoryView(launch.space, launch.reachable_devices)},
+        grid_{launch.target, MemoryView(launch.space, launch.device, launch.reachable_devices)},
         capacity_(kComputeUnits * BlocksPerComputeUnit(launch.kernel, Volume(launch.block),
                                                        launch.dynamic_lds_size)),
         wanted_(launch.cooperative ? capacity_ : 2) {

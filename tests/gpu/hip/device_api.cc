@@ -2,6 +2,8 @@
 #include <climits>
 #include <string>
 
+#include "tests/gpu/hip/capture.h"
+#include "tests/gpu/hip/memory.h"
 #include "tests/gpu/hip/runtime.h"
 
 namespace ptxd::test_gpu {
@@ -66,42 +68,66 @@ Error SetPeerAccess(int peer, bool enabled) {
 }  // namespace
 
 Error hipInit(unsigned flags) {
+  CheckAlive();
   return OnDevice([&](Device&) { return flags == 0 ? Error::kSuccess : Error::kInvalidValue; });
 }
 
+Error hipRuntimeGetVersion(int* version) {
+  CheckAlive();
+  return Give(version, Runtime::Get().version);
+}
+
+// Only those that Properties lacks.
+Error hipDeviceGetAttribute(int* value, int attribute, int ordinal) {
+  CheckAlive();
+  constexpr int kVirtualMemory = 89, kStreamWaitValue = 10013;
+  if (Runtime::Get().FindDevice(ordinal) == nullptr) return Error::kInvalidDevice;
+  return attribute == kVirtualMemory || attribute == kStreamWaitValue ? Give(value, 1)
+                                                                      : Error::kInvalidValue;
+}
+
 Error hipGetDeviceCount(int* count) {
+  CheckAlive();
   const Error error = Give(count, Runtime::Get().devices.size());
   return OnDevice([&](Device&) { return error; });
 }
 
 Error hipGetDevicePropertiesR0600(Properties* properties, int ordinal) {
+  CheckAlive();
   const Device* device = Runtime::Get().FindDevice(ordinal);
   return device != nullptr ? Give(properties, PropertiesOf(*device)) : Error::kInvalidDevice;
 }
 
 Error hipSetDevice(int ordinal) {
+  CheckAlive();
   if (Runtime::Get().FindDevice(ordinal) == nullptr) return Error::kInvalidDevice;
   return Give(&Runtime::current_ordinal, ordinal);
 }
 
 Error hipGetDevice(int* ordinal) {
+  CheckAlive();
   return OnDevice([&](Device& device) { return Give(ordinal, device.ordinal); });
 }
 
 // At most one way to wait may be chosen. None changes anything here.
 Error hipSetDeviceFlags(unsigned flags) {
+  CheckAlive();
   const unsigned waiting = flags & 7;
   return flags >= 32 || (waiting & (waiting - 1)) != 0 ? Error::kInvalidValue : Error::kSuccess;
 }
 
 Error hipDeviceSynchronize() {
+  CheckAlive();
+  if (BreakAllCaptures()) return Error::kCaptureUnsupported;
   return OnDevice([](Device& device) {
     device.Wait();
+    TrimPools(device);
     return device.TakeFault();
   });
 }
 
 Error hipDeviceSetLimit(int limit, size_t value) {
+  CheckAlive();
   constexpr int kStackSize = 0;
   constexpr int kInitialHeapSize = 2;  // The heap grows on demand whatever this is.
   return OnDevice([&](Device& device) {
@@ -112,21 +138,27 @@ Error hipDeviceSetLimit(int limit, size_t value) {
 }
 
 Error hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  CheckAlive();
   Give(least, 1);
   Give(greatest, -1);
   return Error::kSuccess;
 }
 
 Error hipDeviceCanAccessPeer(int* can, int ordinal, int peer) {
+  CheckAlive();
   Runtime& runtime = Runtime::Get();
   if (!runtime.FindDevice(ordinal) || !runtime.FindDevice(peer)) return Error::kInvalidDevice;
   return Give(can, ordinal != peer);
 }
 
 Error hipDeviceEnablePeerAccess(int peer, unsigned flags) {
+  CheckAlive();
   return flags == 0 ? SetPeerAccess(peer, true) : Error::kInvalidValue;
 }
 
-Error hipDeviceDisablePeerAccess(int peer) { return SetPeerAccess(peer, false); }
+Error hipDeviceDisablePeerAccess(int peer) {
+  CheckAlive();
+  return SetPeerAccess(peer, false);
+}
 
 }  // namespace ptxd::test_gpu

@@ -1,84 +1,46 @@
-#include <algorithm>
-#include <cstring>
+// Plain allocations, and handles to them for other processes.
 #include <memory>
 #include <optional>
 
-#include "tests/gpu/hip/runtime.h"
+#include "tests/gpu/hip/capture.h"
+#include "tests/gpu/hip/memory.h"
 
 namespace ptxd::test_gpu {
 namespace {
 
-Handles<const Region>& allocations = *new Handles<const Region>;
-
-std::optional<Region> RegionAt(const void* address) {
-  return Runtime::Get().space.Find(AddressOf(address));
-}
-
-bool IsAllocated(const void* address, u64 size) {
-  const std::optional<Region> region = RegionAt(address);
-  return region && region->Holds(AddressOf(address), size);
-}
-
-Error Allocate(Device& device, void** address, size_t size, Region::Kind kind) {
-  if (address == nullptr || size == 0) return Give(address, nullptr);
-  *address = nullptr;
-  const u64 charged = kind == Region::kDevice ? size : 0;
-  if (size > kMemoryBytes || device.allocated_bytes + charged > kMemoryBytes) {
-    return Error::kOutOfMemory;
-  }
-  const AddressSpace::Mapping mapping =
-      Runtime::Get().space.Allocate({.size = size, .kind = kind, .device = device.ordinal});
-  if (!mapping) return Error::kOutOfMemory;
-  device.allocated_bytes += charged;
-  *address = PointerTo(mapping->base);
-  allocations.Add(*address, {mapping.get(), [mapping = mapping, charged, &device](const Region*) {
-                               device.allocated_bytes -= charged;
-                             }});
-  return Error::kSuccess;
+Error Publish(const std::shared_ptr<Allocation>& allocation, void** address) {
+  Allocations().Add(allocation->start(), allocation);
+  return Give(address, allocation->start());
 }
 
 Error Allocate(void** address, size_t size, Region::Kind kind) {
-  return OnDevice([&](Device& device) { return Allocate(device, address, size, kind); });
+  if (BreakCapturesThatForbidUnsafeCalls()) return Error::kCaptureUnsupported;
+  return OnDevice([&](Device& device) {
+    if (address == nullptr || size == 0) return Give(address, nullptr);
+    *address = nullptr;
+    const auto made = Allocation::Create(device, {0, size, kind, device.ordinal});
+    return made ? Publish(made, address) : Error::kOutOfMemory;
+  });
 }
 
-// Null unless `address` is the start of an allocation, or if `registered` of a registered range.
-AddressSpace::Mapping TakeAllocation(const void* address, bool registered) {
-  const AddressSpace::Mapping mapping = allocations.Find(address);
-  if (!mapping || (mapping->kind == Region::kRegistered) != registered) return nullptr;
-  return allocations.Take(address);
-}
-
+// False unless `address` is the start of an allocation, or if `registered` of a registered range.
 // Waits for every device that may be using the memory.
 bool Release(const void* address, bool registered) {
-  const AddressSpace::Mapping mapping = TakeAllocation(address, registered);
-  if (!mapping) return false;
+  const std::shared_ptr<Allocation> found = Allocations().Find(address);
+  if (!found || (found->region().kind == Region::kRegistered) != registered) return false;
+  if (!Allocations().Take(address)) return false;
+  const Region& region = found->region();
   for (Device& device : Runtime::Get().devices) {
-    if (mapping->host_visible() || Field(device.reachable_devices, mapping->device, 1)) {
-      device.Wait();
-    }
+    if (region.host_visible() || Field(device.reachable_devices, region.device, 1)) device.Wait();
   }
+  ReturnToPool(found);
   return true;
-}
-
-template <typename T>
-Error Fill(void* address, T value, size_t count, Stream* handle) {
-  return OnStream(handle, [&](Stream& stream) {
-    if (count == 0) return Error::kSuccess;
-    if (count > kMemoryBytes || !IsAllocated(address, count * sizeof value)) {
-      return Error::kInvalidValue;
-    }
-    stream.Push([=] {
-      for (size_t i = 0; i < count; ++i) {
-        std::memcpy(static_cast<u8*>(address) + i * sizeof value, &value, sizeof value);
-      }
-    });
-    return Error::kSuccess;
-  });
 }
 
 }  // namespace
 
 Error hipMemGetInfo(size_t* free, size_t* total) {
+  CheckAlive();
   return OnDevice([&](Device& device) {
     Give(free, kMemoryBytes - device.allocated_bytes);
     Give(total, kMemoryBytes);
@@ -86,56 +48,56 @@ Error hipMemGetInfo(size_t* free, size_t* total) {
   });
 }
 
-Error hipMalloc(void** address, size_t size) { return Allocate(address, size, Region::kDevice); }
+Error hipMalloc(void** address, size_t size) {
+  CheckAlive();
+  return Allocate(address, size, Region::kDevice);
+}
 
 Error hipMallocManaged(void** address, size_t size, unsigned flags) {
+  CheckAlive();
   if (size == 0 || (flags != 1 && flags != 2)) return Error::kInvalidValue;
   return Allocate(address, size, Region::kManaged);
 }
 
-Error hipMallocAsync(void** address, size_t size, Stream* stream) {
-  return OnStream(stream, [&](Stream& found) {
-    return Allocate(found.device, address, size, Region::kDevice);
-  });
-}
-
 Error hipHostMalloc(void** address, size_t size, unsigned /*flags*/) {
+  CheckAlive();
   return Allocate(address, size, Region::kHost);
 }
 
 Error hipFree(void* address) {
+  CheckAlive();
+  if (BreakCapturesThatForbidUnsafeCalls()) return Error::kCaptureUnsupported;
   return address == nullptr || Release(address, false) ? Error::kSuccess : Error::kInvalidValue;
 }
 
-Error hipHostFree(void* address) { return hipFree(address); }
-
-Error hipFreeAsync(void* address, Stream* stream) {
-  return OnStream(stream, [&](Stream& found) {
-    AddressSpace::Mapping mapping = TakeAllocation(address, false);
-    if (!mapping) return Error::kInvalidValue;
-    found.Push([mapping = std::move(mapping)] {});
-    return Error::kSuccess;
-  });
+Error hipHostFree(void* address) {
+  CheckAlive();
+  return hipFree(address);
 }
 
 Error hipHostRegister(void* address, size_t size, unsigned /*flags*/) {
+  CheckAlive();
+  if (BreakCapturesThatForbidUnsafeCalls()) return Error::kCaptureUnsupported;
   if (address == nullptr || size == 0) return Error::kInvalidValue;
   const AddressSpace::Mapping mapping = Runtime::Get().space.Map(
       {.base = AddressOf(address), .size = size, .kind = Region::kRegistered});
   if (!mapping) return Error::kHostMemoryAlreadyRegistered;
-  allocations.Add(address, mapping);
-  return Error::kSuccess;
+  return Publish(std::make_shared<Allocation>(mapping), &address);
 }
 
 Error hipHostUnregister(void* address) {
+  CheckAlive();
+  if (BreakCapturesThatForbidUnsafeCalls()) return Error::kCaptureUnsupported;
   return Release(address, true) ? Error::kSuccess : Error::kHostMemoryNotRegistered;
 }
 
 Error hipHostGetDevicePointer(void** device_address, void* address, unsigned /*flags*/) {
+  CheckAlive();
   return RegionAt(address) ? Give(device_address, address) : Error::kInvalidValue;
 }
 
 Error hipPointerGetAttributes(PointerAttributes* attributes, const void* address) {
+  CheckAlive();
   using Type = PointerAttributes::Type;
   const std::optional<Region> region = RegionAt(address);
   if (address == nullptr) return Error::kInvalidValue;
@@ -146,59 +108,36 @@ Error hipPointerGetAttributes(PointerAttributes* attributes, const void* address
                                             region->host_visible() ? address : nullptr, managed});
 }
 
-// There is one kind of memory, so advice and prefetches are only checked.
-Error hipMemAdvise(const void* address, size_t size, int /*advice*/, int ordinal) {
-  constexpr int kHost = -1;
-  if (size == 0 || !IsAllocated(address, size)) return Error::kInvalidValue;
-  return ordinal == kHost || Runtime::Get().FindDevice(ordinal) ? Error::kSuccess
-                                                                : Error::kInvalidDevice;
+Error hipMemGetAddressRange(void** start, size_t* size, void* address) {
+  CheckAlive();
+  const std::optional<Region> region = RegionAt(address);
+  if (!region) return Error::kNotFound;
+  *size = region->size;
+  return Give(start, PointerTo(region->base));
 }
 
-Error hipMemPrefetchAsync(const void* address, size_t size, int ordinal, Stream* stream) {
-  return OnStream(stream, [&](Stream&) { return hipMemAdvise(address, size, 0, ordinal); });
+Error hipIpcGetMemHandle(IpcHandle* handle, void* address) {
+  CheckAlive();
+  const std::shared_ptr<Allocation> found = Allocations().Find(address);
+  return found ? found->Export(handle) : Error::kInvalidValue;
 }
 
-Error hipMemcpyAsync(void* to, const void* from, size_t size, int kind, Stream* stream) {
-  return hipMemcpy2DAsync(to, size, from, size, size, 1, kind, stream);
-}
-
-Error hipMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
-                       size_t height, int /*kind*/, Stream* stream) {
-  return OnStream(stream, [&](Stream& found) {
-    if (width == 0 || height == 0) return Error::kSuccess;
-    if (width > std::min(to_pitch, from_pitch)) return Error::kInvalidPitch;
-    bool pageable = false;
-    for (const auto& [start, pitch] :
-         {std::pair<const void*, size_t>{to, to_pitch}, {from, from_pitch}}) {
-      const std::optional<Region> region = RegionAt(start);
-      pageable |= !region;
-      if (start == nullptr ||
-          (region && !region->Holds(AddressOf(start), pitch * (height - 1) + width))) {
-        return Error::kInvalidValue;
-      }
-    }
-    const Queue::Ticket ticket = found.Push([=] {
-      for (size_t row = 0; row < height; ++row) {
-        std::memmove(static_cast<u8*>(to) + row * to_pitch,
-                     static_cast<const u8*>(from) + row * from_pitch, width);
-      }
-    });
-    // As in HIP, a copy is asynchronous only if it knows the memory at both ends.
-    if (pageable) Queue::Wait(ticket);
-    return Error::kSuccess;
+Error hipIpcOpenMemHandle(void** address, IpcHandle handle, unsigned flags) {
+  CheckAlive();
+  constexpr unsigned kLazyEnablePeerAccess = 1;
+  if (address == nullptr || flags != kLazyEnablePeerAccess) return Error::kInvalidValue;
+  if (SharedFile::IsOfThisProcess(handle)) return Error::kInvalidContext;
+  return OnDevice([&](Device& device) {
+    const std::shared_ptr<Allocation> attached = Allocation::Attach(device, handle);
+    return attached ? Publish(attached, address) : Error::kInvalidDevicePointer;
   });
 }
 
-Error hipMemsetD8Async(void* address, unsigned char value, size_t count, Stream* stream) {
-  return Fill(address, value, count, stream);
-}
-
-Error hipMemsetD16Async(void* address, unsigned short value, size_t count, Stream* stream) {
-  return Fill(address, value, count, stream);
-}
-
-Error hipMemsetD32Async(void* address, int value, size_t count, Stream* stream) {
-  return Fill(address, value, count, stream);
+Error hipIpcCloseMemHandle(void* address) {
+  CheckAlive();
+  const std::shared_ptr<Allocation> found = Allocations().Find(address);
+  return found && found->is_attached() && Release(address, false) ? Error::kSuccess
+                                                                  : Error::kInvalidValue;
 }
 
 }  // namespace ptxd::test_gpu

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "tests/gpu/dispatch/launch.h"
+#include "tests/gpu/hip/capture.h"
+#include "tests/gpu/hip/commands.h"
 #include "tests/gpu/hip/runtime.h"
 #include "tests/gpu/loader/code_object.h"
 #include "tests/gpu/machine/fault.h"
@@ -105,35 +107,39 @@ Error CopyArguments(void** parameters, void** extra, Launch& launch) {
   return Error::kSuccess;
 }
 
-Error Enqueue(Function* function, const Shape& grid, const Shape& block, u32 lds_size,
-              Stream* handle, void** parameters, void** extra, bool cooperative) {
-  return OnStream(handle, [&](Stream& stream) {
-    return OnKernel(function, [&](const std::shared_ptr<Module>& module, const Kernel& kernel) {
-      Device& device = stream.device;
-      if (&module->device != &device) return Error::kInvalidDevice;
-      Launch launch = {kernel,
-                       device.target,
-                       Runtime::Get().space,
-                       device.heap,
-                       device.ordinal,
-                       device.reachable_devices,
-                       grid,
-                       block,
-                       lds_size,
-                       device.stack_size,
-                       cooperative};
-      Error error = CheckShape(launch);
-      if (error == Error::kSuccess) error = CopyArguments(parameters, extra, launch);
-      if (error != Error::kSuccess) return error;
-      stream.Push([module, launch = std::move(launch)] {
-        if (module->device.PeekFault() != Error::kSuccess) return;
-        try {
-          Run(launch);
-        } catch (const Fault& fault) {
-          Report(fault.what());
-          module->device.SetFault(ErrorOf(fault.kind()));
-        }
-      });
+void RunOn(Device& device, const Launch& launch) {
+  if (device.PeekFault() != Error::kSuccess) return;
+  try {
+    Run(launch);
+  } catch (const Fault& fault) {
+    Report(fault.what());
+    device.SetFault(ErrorOf(fault.kind()));
+  }
+}
+
+Error Prepare(const KernelNode& node, bool cooperative, Command* command) {
+  return OnKernel(node.function, [&](const std::shared_ptr<Module>& owner, const Kernel& kernel) {
+    Device& device = owner->device;
+    Launch launch = {.kernel = kernel,
+                     .target = device.target,
+                     .space = Runtime::Get().space,
+                     .heap = device.heap,
+                     .device = device.ordinal,
+                     .grid = std::to_array(node.grid),
+                     .block = std::to_array(node.block),
+                     .dynamic_lds_size = node.lds_size,
+                     .stack_size = device.stack_size,
+                     .cooperative = cooperative};
+    Error error = CheckShape(launch);
+    if (error == Error::kSuccess) error = CopyArguments(node.parameters, node.extra, launch);
+    if (error != Error::kSuccess) return error;
+    return Give(command, [weak = std::weak_ptr(owner), launch = std::move(launch)](Stream& stream) {
+      const std::shared_ptr<Module> module = modules.Find(weak.lock().get());
+      if (!module) Die("a graph is launched after the module of one of its kernels was unloaded");
+      if (&module->device != &stream.device) return Error::kInvalidDevice;
+      Launch now = launch;
+      now.reachable_devices = stream.device.reachable_devices;
+      stream.Push([module, now = std::move(now)] { RunOn(module->device, now); });
       return Error::kSuccess;
     });
   });
@@ -141,9 +147,14 @@ Error Enqueue(Function* function, const Shape& grid, const Shape& block, u32 lds
 
 }  // namespace
 
+Error MakeLaunch(const KernelNode& node, Command* command) {
+  return Prepare(node, /*cooperative=*/false, command);
+}
+
 uint64_t ptxd_test_gpu_instructions() { return ExecutedInstructions(); }
 
 Error hipModuleLoadData(Module** module, const void* image) {
+  CheckAlive();
   if (module == nullptr || image == nullptr) return Error::kInvalidValue;
   return OnDevice([&](Device& device) {
     try {
@@ -158,10 +169,12 @@ Error hipModuleLoadData(Module** module, const void* image) {
 
 // Queued launches keep the module until they are done.
 Error hipModuleUnload(Module* module) {
+  CheckAlive();
   return modules.Take(module) ? Error::kSuccess : Error::kNotFound;
 }
 
 Error hipModuleGetFunction(Function** function, Module* module, const char* name) {
+  CheckAlive();
   const std::shared_ptr<Module> found = modules.Find(module);
   if (!found) return Error::kInvalidHandle;
   if (name == nullptr) return Error::kInvalidValue;
@@ -174,6 +187,7 @@ Error hipModuleGetFunction(Function** function, Module* module, const char* name
 }
 
 Error hipModuleGetGlobal(void** address, size_t* size, Module* module, const char* name) {
+  CheckAlive();
   const std::shared_ptr<Module> found = modules.Find(module);
   if (!found) return Error::kInvalidHandle;
   if (address == nullptr || size == nullptr || name == nullptr) return Error::kInvalidValue;
@@ -184,6 +198,7 @@ Error hipModuleGetGlobal(void** address, size_t* size, Module* module, const cha
 }
 
 Error hipFuncGetAttribute(int* value, int attribute, Function* function) {
+  CheckAlive();
   return OnKernel(function, [&](const std::shared_ptr<Module>&, const Kernel& kernel) {
     const KernelDescriptor& descriptor = kernel.descriptor;
     // In the order of hipFunction_attribute, as far as the registers.
@@ -196,6 +211,7 @@ Error hipFuncGetAttribute(int* value, int attribute, Function* function) {
 
 Error hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function* function,
                                                          int threads, size_t lds_size) {
+  CheckAlive();
   if (threads <= 0) return Error::kInvalidValue;
   return OnKernel(function, [&](const std::shared_ptr<Module>&, const Kernel& kernel) {
     return Give(blocks, lds_size > kLdsBytes ? 0 : BlocksPerComputeUnit(kernel, threads, lds_size));
@@ -205,15 +221,24 @@ Error hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function* 
 Error hipModuleLaunchKernel(Function* function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                             unsigned x, unsigned y, unsigned z, unsigned lds_size, Stream* stream,
                             void** parameters, void** extra) {
-  return Enqueue(function, {grid_x, grid_y, grid_z}, {x, y, z}, lds_size, stream, parameters, extra,
-                 /*cooperative=*/false);
+  CheckAlive();
+  const KernelNode node = {{x, y, z},  extra,   function, {grid_x, grid_y, grid_z},
+                           parameters, lds_size};
+  return Submit(stream, [&](Command* command) { return MakeLaunch(node, command); });
 }
 
+// HIP runs it at once, even in a stream that is being captured.
 Error hipModuleLaunchCooperativeKernel(Function* function, unsigned grid_x, unsigned grid_y,
                                        unsigned grid_z, unsigned x, unsigned y, unsigned z,
                                        unsigned lds_size, Stream* stream, void** parameters) {
-  return Enqueue(function, {grid_x, grid_y, grid_z}, {x, y, z}, lds_size, stream, parameters,
-                 nullptr, /*cooperative=*/true);
+  CheckAlive();
+  const KernelNode node = {{x, y, z},  nullptr, function, {grid_x, grid_y, grid_z},
+                           parameters, lds_size};
+  return OnStream(stream, [&](Stream& found) {
+    Command command;
+    const Error error = Prepare(node, /*cooperative=*/true, &command);
+    return error == Error::kSuccess ? command(found) : error;
+  });
 }
 
 }  // namespace ptxd::test_gpu

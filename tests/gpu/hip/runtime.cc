@@ -1,5 +1,7 @@
 #include "tests/gpu/hip/runtime.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -61,6 +63,22 @@ std::vector<int> VisiblePositions(int installed) {
   return positions;
 }
 
+int ChosenVersion() {
+  const std::vector<std::string> names = ListSetting({"PTXD_TEST_GPU_HIP"});
+  if (names.empty() || names[0] == "6.3") return Version(6, 3);
+  if (names[0] == "7.0") return Version(7, 0);
+  if (names[0] == "7.1") return Version(7, 1);
+  Die("PTXD_TEST_GPU_HIP is '" + names[0] + "'. It takes 6.3, 7.0 or 7.1");
+}
+
+std::atomic<bool> torn_down;
+
+// As in HIP, a forked child's exit leaves the runtime alone.
+const struct TearDown {
+  ~TearDown() { torn_down = getpid() == process; }
+  pid_t process = getpid();
+} kTearDown;
+
 }  // namespace
 
 Queue::Ticket Stream::Push(std::function<void()> work, Queue::Ticket after) const {
@@ -105,6 +123,7 @@ void Device::Wait() {
 Runtime& Runtime::Get() {
   static Runtime& runtime = []() -> Runtime& {
     Runtime& made = *new Runtime;
+    made.version = ChosenVersion();
     const std::vector<const Target*> targets = InstalledTargets();
     for (const int position : VisiblePositions(targets.size())) {
       made.devices.emplace_back(*targets[position], made.devices.size(), position, made.space);
@@ -133,6 +152,16 @@ void Report(const std::string& message) {
   std::string line = message;
   std::ranges::replace_if(line, [](unsigned char c) { return c < ' '; }, '?');
   std::fprintf(stderr, "test GPU: %s\n", line.c_str());
+}
+
+void Die(const std::string& message) {
+  Report(message);
+  std::abort();
+}
+
+void CheckAlive(std::source_location call) {
+  if (!torn_down.load(std::memory_order_relaxed)) return;
+  Die(std::string("HIP has torn itself down at exit, and is then called: ") + call.function_name());
 }
 
 }  // namespace ptxd::test_gpu

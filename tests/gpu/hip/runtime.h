@@ -2,10 +2,12 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <source_location>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -53,9 +55,13 @@ struct Stream {
   Device& device;
   bool blocking;  // Keeps in order with the device's null stream.
   std::shared_ptr<Queue> queue = std::make_shared<Queue>();
+  std::atomic<CaptureStatus> capture_status = CaptureStatus::kNone;
 
   Queue::Ticket Push(std::function<void()> work, Queue::Ticket after = nullptr) const;
 };
+
+// Puts work that has been checked in a stream. A graph's node does so at each launch.
+using Command = std::function<Error(Stream&)>;
 
 class Device {
  public:
@@ -105,17 +111,39 @@ struct Runtime {
   static inline thread_local int current_ordinal = 0;
   AddressSpace space;
   std::deque<Device> devices;
+  // Whose quirks to have, as hipRuntimeGetVersion gives it.
+  int version = 0;
   Handles<Stream> streams;
 };
 
+// In stream_api.cc. Says how the work has ended, or that it has not.
+Error Finish(Device& device, const std::vector<Queue::Ticket>& tickets, bool wait);
+
+// For memory that a kernel, the host or another process is to change.
+inline constexpr std::chrono::microseconds kPollInterval(100);
+
 // One line on stderr.
 void Report(const std::string& message);
+
+// Reports, and aborts. For what would crash HIP, or make it go wrong in silence.
+[[noreturn]] void Die(const std::string& message);
+
+// Each exported call starts with this. HIP tears itself down among the destructors of its globals,
+// and a later call uses freed memory.
+void CheckAlive(std::source_location call = std::source_location::current());
+
+constexpr int Version(int major, int minor) { return major * 10'000'000 + minor * 100'000; }
 
 // Runs a call on the calling thread's device, or on a stream.
 template <typename Call>
 Error OnDevice(const Call& call) {
   Device* device = Runtime::Get().current_device();
   return device != nullptr ? call(*device) : Error::kNoDevice;
+}
+
+// Null unless it names a device.
+inline Device* DeviceAt(const Location& location) {
+  return location.type == Location::kDevice ? Runtime::Get().FindDevice(location.ordinal) : nullptr;
 }
 
 template <typename Call>

@@ -81,13 +81,23 @@ void MemoryView::Lookup(u64 address, u64 bytes, Access access) {
   };
   auto region = std::ranges::find_if(recent_, [&](const Region& r) { return r.Holds(address, 1); });
   if (region == recent_.end()) {
-    const std::optional<Region> found = space_.Find(address);
+    std::optional<Region> found = space_.Find(address);
     if (!found) throw refuse("is outside every allocation");
-    if (!found->host_visible() && !Field(devices_, found->device, 1)) {
+    if (found->grants != nullptr) {
+      if (!Field(found->grants->readers, device_, 1)) {
+        throw refuse("is in memory that this device was given no access to");
+      }
+      found->writable = Field(found->grants->writers, device_, 1);
+    } else if (!found->host_visible() && !Field(devices_, found->device, 1)) {
       throw refuse("is in the memory of device " + std::to_string(found->device));
     }
     reached_host_ |= found->host_visible();
     *--region = *found;
+  }
+  const u64 room = region->base + region->size - address;
+  if (region->kind == Region::kMapped && bytes > room) {
+    Lookup(address + room, bytes - room, access);
+    return Lookup(address, room, access);
   }
   if (!InBounds(address - region->base, bytes, region->size, access)) {
     throw refuse("runs past the allocation of " + std::to_string(region->size) + " bytes at " +

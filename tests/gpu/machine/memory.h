@@ -18,17 +18,24 @@ class Code;
 // The same bytes on every run, and nothing that looks like a small number or a valid address.
 void FillWithGarbage(void* data, size_t size);
 
+// A bit for each device that may read some memory, and for each that may write it.
+struct Grants {
+  std::atomic<u64> readers = 0, writers = 0;
+};
+
 struct Region {
-  enum Kind { kDevice, kHost, kManaged, kRegistered, kInternal };
+  // kMapped is physical memory that the program has put in a range of its own.
+  enum Kind { kDevice, kHost, kManaged, kRegistered, kMapped, kInternal };
 
   u64 base = 0;
   u64 size = 0;
   Kind kind = kInternal;
   int device = 0;
   bool writable = true;
-  Code* code = nullptr;  // Set where instructions may be fetched.
+  Code* code = nullptr;            // Set where instructions may be fetched.
+  const Grants* grants = nullptr;  // If set, peer access does not count.
 
-  bool host_visible() const { return kind != kDevice && kind != kInternal; }
+  bool host_visible() const { return kind == kHost || kind == kManaged || kind == kRegistered; }
   bool Holds(u64 address, u64 bytes) const {
     return address - base <= size && bytes <= size - (address - base);
   }
@@ -65,8 +72,9 @@ inline bool InBounds(u64 offset, u64 bytes, u64 size, Access access) {
 // One launch's view of the address space, for one thread.
 class MemoryView {
  public:
-  // `devices` has a bit for each device whose memory is reachable.
-  MemoryView(const AddressSpace& space, u64 devices) : space_(space), devices_(devices) {}
+  // `devices` has a bit for each device whose memory is reachable from `device`.
+  MemoryView(const AddressSpace& space, int device, u64 devices)
+      : space_(space), device_(device), devices_(devices) {}
 
   // Throws a Fault unless the access is allowed.
   u8* Check(u64 address, u64 bytes, Access access) {
@@ -93,6 +101,7 @@ class MemoryView {
   void Lookup(u64 address, u64 bytes, Access access);
 
   const AddressSpace& space_;
+  int device_;
   u64 devices_;
   std::array<Region, 8> recent_;
   bool reached_host_ = false;

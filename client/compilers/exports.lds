@@ -1,0 +1,4 @@
+{
+  global: Ptxd_*;
+  local: *;
+};
