@@ -31,19 +31,40 @@ filegroup(
 
 cc_library(
     name = "types",
-    hdrs = ["types.h"],
+    hdrs = [
+        "about.h",
+        "types.h",
+    ],
 )
 
 cc_library(
     name = "blas",
-    srcs = glob(["*.cc"]) + [module + ".pic.o" for module in MODULES],
-    hdrs = glob(["*.h"]) + [
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["rocm.cc"],
+    ) + [module + ".pic.o" for module in MODULES],
+    hdrs = [
+        "blas.h",
         "kernels/arguments.h",
         "kernels/numbers.h",
         "kernels/rotation.h",
+        "launch.h",
+        "operands.h",
     ],
     deps = [
         ":types",
         "//client/shim",
+    ],
+)
+
+cc_library(
+    name = "rocm",
+    srcs = ["rocm.cc"],
+    hdrs = ["rocm.h"],
+    deps = [
+        ":types",
+        "//client/shim",
+        "//client/shim:hip",
+        "//client/shim:support",
     ],
 )

@@ -99,6 +99,7 @@ struct GemmProblem {
 cudaDataType ScaleType(cublasComputeType_t compute, cudaDataType c);
 // Whether Gemm takes these types. They are those of cublasGemmEx, and cuBLASLt's 8-bit C.
 bool HasGemm(cublasComputeType_t compute, cudaDataType a, cudaDataType b, cudaDataType c);
+bool HasEpilogue(const Epilogue& epilogue, cublasComputeType_t compute, cudaDataType c);
 cublasStatus_t Gemm(const Queue& queue, const GemmProblem& problem, const Epilogue& epilogue = {});
 
 // B = alpha op(A)^-1 B, or alpha B op(A)^-1 on the right, where B is m by n. For S, D, C and Z.
@@ -117,7 +118,7 @@ struct TrsmProblem {
 cublasStatus_t Trsm(const Queue& queue, const TrsmProblem& problem);
 
 // C = alpha op(A) + beta op(B), where C is m by n, and may be A or B if that is not transposed.
-// The three may differ in type. Alpha and beta have the type `scale`.
+// The three may differ in type. Alpha and beta have the type `scale`. A term with no data is zero.
 struct GeamProblem {
   cublasOperation_t op_a = CUBLAS_OP_N;
   cublasOperation_t op_b = CUBLAS_OP_N;

@@ -92,13 +92,16 @@ cublasStatus_t Geam(const Queue& queue, const GeamProblem& g) {
   // A float would not hold every sum.
   if (g.scale == CUDA_R_32I) return CUBLAS_STATUS_NOT_SUPPORTED;
   if (g.m == 0 || g.n == 0 || g.batch == 0) return CUBLAS_STATUS_SUCCESS;
+  const auto factor = [&](const void* scalar, const Matrix& term) {
+    return term.data != nullptr ? FactorOf(scalar, g.scale, queue.scalars_on_device) : Constant(0);
+  };
   CombineArguments p{.m = g.m,
                      .n = g.n,
                      .a = ViewOf(g.a, g.op_a),
                      .b = ViewOf(g.b, g.op_b),
                      .c = ViewOf(g.c),
-                     .alpha = FactorOf(g.alpha, g.scale, queue.scalars_on_device),
-                     .beta = FactorOf(g.beta, g.scale, queue.scalars_on_device)};
+                     .alpha = factor(g.alpha, g.a),
+                     .beta = factor(g.beta, g.b)};
   return Combine(queue.stream, p, computed, g.batch);
 }
 

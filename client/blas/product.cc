@@ -95,17 +95,6 @@ Factor ByRow(const void* data, cudaDataType type) {
           .type = type};
 }
 
-// Whether the kernel that scales in this type can apply the epilogue.
-bool Fits(const Epilogue& e, cudaDataType scale, cudaDataType c) {
-  const bool is_float = scale == CUDA_R_32F || scale == CUDA_R_16F;
-  const auto fits = [&](const void* data, cudaDataType type) {
-    return data == nullptr || type == c || type == scale || (is_float && IsShortFloat(type));
-  };
-  const bool needs_real = e.activation != Activation::kNone || e.aux.data != nullptr;
-  return fits(e.d.data, e.d.type) && fits(e.bias.data, e.bias.type) &&
-         fits(e.aux.data, e.aux.type) && (!needs_real || is_float || scale == CUDA_R_64F);
-}
-
 }  // namespace
 
 cublasStatus_t Multiply(CUstream stream, ProductArguments p, cudaDataType scale, int64_t batch) {
@@ -172,9 +161,20 @@ bool HasGemm(cublasComputeType_t compute, cudaDataType a, cudaDataType b, cudaDa
   return false;
 }
 
+bool HasEpilogue(const Epilogue& e, cublasComputeType_t compute, cudaDataType c) {
+  const cudaDataType scale = ScaleType(compute, c);
+  const bool is_float = scale == CUDA_R_32F || scale == CUDA_R_16F;
+  const auto fits = [&](const void* data, cudaDataType type) {
+    return data == nullptr || type == c || (is_float && (type == CUDA_R_32F || IsShortFloat(type)));
+  };
+  const bool needs_real = e.activation != Activation::kNone || e.aux.data != nullptr;
+  return (e.d.data == nullptr || e.d.type == c) && fits(e.bias.data, e.bias.type) &&
+         fits(e.aux.data, e.aux.type) && (!needs_real || is_float || scale == CUDA_R_64F);
+}
+
 cublasStatus_t Gemm(const Queue& queue, const GemmProblem& g, const Epilogue& e) {
   const cudaDataType scale = ScaleType(g.compute, g.c.type);
-  if (!HasGemm(g.compute, g.a.type, g.b.type, g.c.type) || !Fits(e, scale, g.c.type)) {
+  if (!HasGemm(g.compute, g.a.type, g.b.type, g.c.type) || !HasEpilogue(e, g.compute, g.c.type)) {
     return CUBLAS_STATUS_NOT_SUPPORTED;
   }
   if (g.m == 0 || g.n == 0 || g.batch == 0) return CUBLAS_STATUS_SUCCESS;

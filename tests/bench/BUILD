@@ -51,7 +51,10 @@ cc_binary(
 cc_binary(
     name = "launch",
     testonly = True,
-    srcs = ["launch.cc"],
+    srcs = [
+        "launch.cc",
+        "timing.h",
+    ],
     data = ["//:tree_files"],
     features = ["pch_std"],
     linkopts = [
@@ -64,6 +67,18 @@ cc_binary(
         "//tests/shim:idle_hip",
         "//tests/support:daemon",
     ],
+)
+
+cc_binary(
+    name = "cublas",
+    testonly = True,
+    srcs = [
+        "cublas.cc",
+        "timing.h",
+    ],
+    features = ["pch_std"],
+    linkopts = ["-static-libstdc++"],
+    deps = ["//tests/cublas:library"],
 )
 
 cc_binary(

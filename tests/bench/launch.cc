@@ -1,44 +1,25 @@
-// A launch through the shim, beside the HIP call under it. That call does nothing here, so the
-// difference is all the shim's own.
+// A launch of a kernel or a graph through the shim, beside the HIP call under it. That call does
+// nothing here, so the difference is all the shim's own.
 #include <dlfcn.h>
 
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
-#include <limits>
 
 #include "client/shim/api/cuda.h"
+#include "tests/bench/timing.h"
 #include "tests/shim/idle_hip.h"
 #include "tests/support/daemon.h"
 
 namespace {
+
+using ptxd::test::Check;
+using ptxd::test::Nanoseconds;
 
 constexpr char kPtx[] = R"(.version 7.0
 .target sm_70
 .address_size 64
 .visible .entry eight(.param .u64 a, .param .u64 b, .param .u64 c, .param .u64 d,
                       .param .u32 e, .param .u32 f, .param .u32 g, .param .u32 h) { ret; })";
-
-void Check(int result) {
-  if (result == 0) return;
-  std::fprintf(stderr, "a call failed with %d\n", result);
-  std::exit(1);
-}
-
-// The best of several rounds.
-template <typename Call>
-double Nanoseconds(Call call) {
-  constexpr int kRounds = 15, kCalls = 50000;
-  double best = std::numeric_limits<double>::max();
-  for (int round = 0; round < kRounds; ++round) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < kCalls; ++i) Check(call());
-    const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
-    best = std::min(best, time.count() / kCalls);
-  }
-  return best;
-}
 
 }  // namespace
 
@@ -79,7 +60,7 @@ int main() {
       return launch(function, 64, 1, 1, 256, 1, 1, 1024, stream, with_parameters, with_extra);
     });
   };
-  const double baseline = time(hip_launch, nullptr, extra);
+  double baseline = time(hip_launch, nullptr, extra);
   std::printf("A launch with 8 parameters. The shim may add 1000 ns.\n");
   std::printf("%-36s %6.1f ns\n", "hipModuleLaunchKernel, doing nothing", baseline);
   const auto report = [&](const char* name, double nanoseconds) {
@@ -114,4 +95,22 @@ int main() {
            PopCallConfiguration(&grid, &block, &shared, &stream);
            return LaunchKernel(&size, grid, block, parameters, shared, stream);
          }));
+
+  constexpr int kKernels = 1000;
+  CUgraph graph;
+  CUgraphExec exec;
+  Check(cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  for (int i = 0; i < kKernels; ++i)
+    Check(cuLaunchKernelEx(&config, function, parameters, nullptr));
+  Check(cuStreamEndCapture(stream, &graph));
+  Check(cuGraphInstantiateWithFlags(&exec, graph, 0));
+  const auto time_graph = [&](void* from, const char* name) {
+    const auto launch = reinterpret_cast<decltype(&cuGraphLaunch)>(dlsym(from, name));
+    return Nanoseconds([&] { return launch(exec, stream); });
+  };
+  baseline = time_graph(dlopen(kIdleHipLibrary, RTLD_NOW), "hipGraphLaunch");
+  std::printf("\nA launch of a graph of %d kernels. The shim may add 1000 ns.\n", kKernels);
+  std::printf("%-36s %6.1f ns\n", "hipGraphLaunch, doing nothing", baseline);
+  report("cuGraphLaunch", time_graph(RTLD_DEFAULT, "cuGraphLaunch"));
+  report("cudaGraphLaunch", time_graph(runtime, "cudaGraphLaunch"));
 }

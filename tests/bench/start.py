@@ -23,9 +23,9 @@ def heap_megabytes() -> float:
     return int(re.findall(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1.024e-3
 
 
-def start(library: str, stand_in: str, mode: str) -> None:
+def start(library: str, lister_path: str, mode: str) -> None:
     """Runs in a process of its own."""
-    lister = ctypes.CDLL(stand_in, os.RTLD_GLOBAL)
+    lister = ctypes.CDLL(lister_path, os.RTLD_GLOBAL)
     runtime = ctypes.CDLL("libcudart.so.12")
     assert runtime.cudaFree(None) == 0
     heap, began = heap_megabytes(), time.perf_counter()
@@ -50,16 +50,14 @@ def start(library: str, stand_in: str, mode: str) -> None:
 def main(corpus: Path) -> None:
     library = corpus.parent / "packages/llama.cpp/lib/libggml-cuda.so"
     with tempfile.TemporaryDirectory() as folder, Daemon(workers=2) as daemon:
-        stand_in = f"{folder}/libcublas.so.12"
-        Path(folder, "versions").write_text("libcublas.so.12 { cublas*; };")
-        flags = ["-shared", "-fPIC", "-fuse-ld=lld", "-ldl", "-o", stand_in]
-        flags += [f"-Wl,-soname,libcublas.so.12,--version-script={folder}/versions"]
-        source = Path(__file__).with_name("cublas_stand_in.c")
+        lister_path = f"{folder}/lister.so"
+        flags = ["-shared", "-fPIC", "-fuse-ld=lld", "-ldl", "-o", lister_path]
+        source = Path(__file__).with_name("kernel_lister.c")
         subprocess.run([f"{os.environ['PTXD_ENV']}/bin/clang", source, *flags], check=True)
         environment = daemon.shim_environment(TARGET) | {"PTXD_COMPILE_AHEAD": "0"}
 
         def run(mode: str) -> list[float]:
-            command = [sys.executable, "-B", __file__, str(library), stand_in, mode]
+            command = [sys.executable, "-B", __file__, str(library), lister_path, mode]
             return list(json.loads(subprocess.check_output(command, env=environment)))
 
         run("all")

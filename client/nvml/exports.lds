@@ -1,0 +1,4 @@
+{
+  global: nvml[A-Z]*;
+  local: *;
+};

@@ -1,3 +1,0 @@
-"""Installed path to label."""
-
-CUBLAS_FILES = {}
