@@ -142,7 +142,7 @@ TEST_P(Factorisations, FactorsIntoReflectorsAndATriangle) {
     int info = -99;
     Run(Typed("geqrfBatched"), m, n, a.pointers(), a.step(), taus.pointers(), &info, 2);
     EXPECT_EQ(info, 0);
-    EXPECT_EQ(forwarded_, GetParam() != Path::kOwn && k > 0);
+    EXPECT_EQ(forwarded_, GetParam() != Path::kOwn && k > 0 && !captured_);
     for (int member = 0; member < 2; ++member) {
       const Dense factors = a.Read(member), tau = taus.Read(member);
       Dense q = Dense::Identity(m);

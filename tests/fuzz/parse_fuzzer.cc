@@ -1,4 +1,4 @@
-// A libFuzzer target for the parser and checker. docs/ptx.md says how to run it.
+// A libFuzzer target for the parser and checker. `./dev fuzz ptx` runs it.
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>

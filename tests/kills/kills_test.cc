@@ -28,6 +28,8 @@ namespace fs = std::filesystem;
 // About as many as a start makes, and as some dozens of changes do.
 constexpr int kCallsOfAStart = 600;
 constexpr int kCallsOfARun = 1500;
+// Each start leaves a small segment, whose files take room that entries would otherwise have.
+constexpr uint64_t kLimit = 2 * Ledger::kLimit;
 // Those that may be pinned take under a quarter of the store.
 constexpr int kPinnable = 20;
 
@@ -77,11 +79,11 @@ void Change(cache::LocalStore& store, std::mt19937& random, Shared& shared) {
 }
 
 std::unique_ptr<cache::LocalStore> OpenAndCheck(const fs::path& folder, Ledger& ledger) {
-  auto store = cache::OpenRocksStore(folder, Ledger::kLimit);
+  auto store = cache::OpenRocksStore(folder, kLimit);
   if (!store.ok()) Fail(store.status().ToString());
-  if (const std::string broken = ledger.Check(**store); !broken.empty()) Fail(broken);
   if ((*store)->GetStats().damaged > 0) Fail("something counts as damaged");
-  if (cache::DiskUsage(folder) > Ledger::kLimit) Fail("the folder is over its limit");
+  if (const std::string broken = ledger.Check(**store); !broken.empty()) Fail(broken);
+  if (cache::DiskUsage(folder) > kLimit) Fail("the folder is over its limit");
   return *std::move(store);
 }
 
@@ -90,7 +92,7 @@ std::unique_ptr<cache::LocalStore> OpenAndCheck(const fs::path& folder, Ledger& 
   if (random() % 4 == 0) {
     ++shared.while_starting;
     InjectAtRandom(random, kCallsOfAStart, shared);
-    while (true) cache::OpenRocksStore(folder, Ledger::kLimit).IgnoreError();
+    while (true) cache::OpenRocksStore(folder, kLimit).IgnoreError();
   }
   const auto store = OpenAndCheck(folder, shared.ledger);
   InjectAtRandom(random, kCallsOfARun, shared);

@@ -54,6 +54,7 @@ void Ledger::SetPinned(cache::LocalStore& store, int number, bool pinned) {
 void Ledger::Evict(cache::LocalStore& store, int number) {
   Record& record = records_[number];
   if (record.pinned != Known::kYes && record.held == Known::kYes) record.held = Known::kMaybe;
+  record.half_evicted |= record.pinned != Known::kYes;
   if (store.Evict({{KeyOf(number)}}).value_or(0) == 1 && record.pinned != Known::kYes) record = {};
 }
 
@@ -68,7 +69,9 @@ std::string Ledger::Check(cache::LocalStore& store) {
     const auto expect = [&](bool holds, std::string_view otherwise) {
       if (!holds) absl::StrAppend(&broken, "entry ", number, " ", otherwise, "\n");
     };
+    const uint64_t damaged = store.GetStats().damaged;
     const auto bytes = store.Peek(KeyOf(number));
+    expect(store.GetStats().damaged == damaged || record.half_evicted, "counts as damaged");
     const auto entry = store.Describe(KeyOf(number));
     const bool is_promised = record.held == Known::kYes && !MayBeEvicted(record);
     checked_ += is_promised;

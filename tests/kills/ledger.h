@@ -26,7 +26,7 @@ class Ledger {
   void Evict(cache::LocalStore& store, int number);
 
   // Gives the promises that a store with no faults breaks, or nothing. An entry may be gone if
-  // later ones take a quarter of the store and it is not pinned.
+  // later ones take a quarter of kLimit and it is not pinned.
   std::string Check(cache::LocalStore& store);
 
   bool IsPinned(int number) const { return records_[number].pinned != Known::kNo; }
@@ -39,6 +39,9 @@ class Ledger {
   struct Record {
     Known held = Known::kNo;
     Known pinned = Known::kNo;
+    // On a full disk an eviction frees the value's blocks first. If it gets no further, the rest
+    // of the entry is later dropped as damaged.
+    bool half_evicted = false;
     // The clock's value when it was last written.
     uint64_t written = 0;
   };
