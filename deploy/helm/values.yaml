@@ -1,4 +1,4 @@
-# Secrets are named here and made elsewhere: see docs/deployment.md.
+# Secrets are named here and made elsewhere: see docs/cluster.md.
 
 # Built from deploy/Containerfile.
 image:

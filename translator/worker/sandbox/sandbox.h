@@ -1,4 +1,4 @@
-// What a worker does to itself before it reads any input. docs/sandbox.md has the whole picture.
+// What a worker does to itself before it reads any input. docs/security.md has the whole picture.
 #pragma once
 
 #include <absl/status/statusor.h>
