@@ -28,7 +28,7 @@ absl::StatusOr<Blob> Database::Read(const Key& key, bool is_use) {
     if (blob.ok()) return blob;
     if (absl::IsNotFound(blob.status())) index_.RemoveDamaged(*entry);
     if (!index_.Held(*entry)) continue;
-    const absl::Status failure = folder_.Named(blob.status());
+    absl::Status failure = folder_.Named(blob.status());
     if (absl::IsDataLoss(failure)) {
       // The value itself may be sound, and the next write will salvage it.
       damaged_ = true;
@@ -172,7 +172,7 @@ absl::StatusOr<uint64_t> Database::Install(std::unique_ptr<Segments> segments,
   std::vector<Row> rows;
   std::vector<Entry> without_value;
   std::vector<Key> repinned;
-  const absl::Status status = segments->Survey([&](Row row, bool has_value) {
+  absl::Status status = segments->Survey([&](Row row, bool has_value) {
     if (row.stamp != 0 && !row.entry.pinned && pins.Has(row.entry.key)) {
       row.entry.pinned = true;
       repinned.push_back(row.entry.key);

@@ -282,12 +282,13 @@ TEST_F(TransportTest, ARecordIsReadAndExtendedHoweverAnEditorSavedIt) {
   const std::string digest = ToHex(source_.digest);
   const std::string header = "# ptxd-record 1";
   const std::string line = digest + " importing sparse a";
-  for (const std::string& saved :
-       {header + "\r\n" + line + "\r\n", header + "\r" + line + "\r",
-        "\xEF\xBB\xBF" + header + "\n" + line,
-        header + " \n\n  " + digest + "\timporting  sparse\ta \n",
-        "\n# für später\n" + header + "\n" + line + " # hot\n" + '\0',
-        header + "\n" + line + "\n# " + digest + " importing sparse b"}) {
+  const std::string forms[] = {header + "\r\n" + line + "\r\n",
+                               header + "\r" + line + "\r",
+                               "\xEF\xBB\xBF" + header + "\n" + line,
+                               header + " \n\n  " + digest + "\timporting  sparse\ta \n",
+                               "\n# für später\n" + header + "\n" + line + " # hot\n" + '\0',
+                               header + "\n" + line + "\n# " + digest + " importing sparse b"};
+  for (const std::string& saved : forms) {
     EXPECT_TRUE(LooksLikeRecord(saved)) << saved;
     test::WriteFile(list, saved);
     RecordingTransport recorder(std::make_unique<ScriptedDaemon>(daemon_), list);
@@ -301,7 +302,8 @@ TEST_F(TransportTest, ARecordIsReadAndExtendedHoweverAnEditorSavedIt) {
     EXPECT_THAT((*lines)[1].request->kernels, testing::ElementsAre("b"));
   }
   std::string wide = "\xFF\xFE";
-  for (const char c : header + "\n" + line) wide += {c, '\0'};
+  const std::string narrow = header + "\n" + line;
+  for (const char c : narrow) wide += {c, '\0'};
   EXPECT_TRUE(LooksLikeRecord(wide));
   EXPECT_THAT(ParseRecord(wide).error().message, HasSubstr("UTF-16"));
   EXPECT_FALSE(LooksLikeRecord(".version 7.0\n" + header));

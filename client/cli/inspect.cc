@@ -1,6 +1,7 @@
 #include "client/cli/inspect.h"
 
 #include <algorithm>
+#include <charconv>
 #include <filesystem>
 #include <format>
 #include <map>
@@ -87,7 +88,9 @@ class Inspector {
     const loader::Unreplaced* unreplaced = ours ? nullptr : loader::FindUnreplaced(library.name);
     found_.uses_cuda |= ours || unreplaced != nullptr;
     if (stem == "libcudart") {
-      found_.runtimes.push_back({library.name, "shared", std::atoi(std::string(major).c_str())});
+      int version = 0;
+      std::from_chars(major.data(), major.data() + major.size(), version);
+      found_.runtimes.push_back({library.name, "shared", version});
     }
     if (library.path.empty()) {
       complete_ = false;

@@ -54,7 +54,7 @@ std::vector<Library> ListLibraries(const std::string& root, const std::string& f
   const Fd reader(ends[0]);
   std::vector<const char*> environment = {"LD_TRACE_LOADED_OBJECTS=1"};
   std::vector<std::string> settings;
-  for (const auto& [name, value] : LoaderSettings(root)) settings.push_back(name + "=" + value);
+  for (auto [name, value] : LoaderSettings(root)) settings.push_back(name.append("=") += value);
   for (const std::string& setting : settings) environment.push_back(setting.c_str());
   for (char** next = environ; *next != nullptr; ++next) {
     const std::string_view entry = *next;

@@ -238,7 +238,8 @@ Status GemmGroupedBatchedEx(Call& call, const Op* op_a, const Op* op_b, const In
         return static_cast<const std::byte*>(array) + group * scalar_size;
       };
       const auto matrices = [&](const void* const* array, Type type, const Index* ld) {
-        return Pointers(array == nullptr ? nullptr : array + first, type, at(ld));
+        return Pointers(static_cast<const void*>(array == nullptr ? nullptr : array + first), type,
+                        at(ld));
       };
       PTXD_BLAS_TRY(action(call, {op_a[group], op_b[group], at(m), at(n), at(k), scalar(alpha),
                                   scalar(beta), matrices(a, a_type, lda), matrices(b, b_type, ldb),

@@ -24,7 +24,7 @@ constexpr char kSetting[] = "PTXD_HIPBLASLT_LIBRARY";
 constexpr size_t kMostHandles = 8;
 
 blas::RocmLibrary Open() {
-  const blas::RocmLibrary library =
+  blas::RocmLibrary library =
       blas::OpenRocmLibrary(kSetting, "libhipblaslt.so.0", "libhipblaslt.so.1");
   if (library.handle == nullptr) return library;
 #define PTXD_RESOLVE(name, ...)                                                             \
@@ -89,7 +89,8 @@ cublasStatus_t FindHipHandle(int ordinal, void* stream, HipHandle* found) {
       void* created = nullptr;
       if (hipblaslt.Create(&created) == HipStatus::kSuccess) *static_cast<void**>(out) = created;
     };
-    found->is_final = ptxdShimCallOutsideCapture(create, &handle) == CUDA_SUCCESS;
+    found->is_final =
+        ptxdShimCallOutsideCapture(create, static_cast<void*>(&handle)) == CUDA_SUCCESS;
     if (handle != nullptr) handles[stream] = handle;
   }
   const auto own = handles.find(stream);

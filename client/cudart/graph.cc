@@ -45,6 +45,7 @@ CUresult FillNode(CUgraphNodeParams* node, const CUDA_MEMSET_NODE_PARAMS* given)
 }
 
 CUresult CopyNode(CUgraphNodeParams* node, const cudaMemcpy3DParms* given) {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the next line fills it.
   *node = {.type = CU_GRAPH_NODE_TYPE_MEMCPY, .memcpy = {}};
   return ToDriverCopy(given, &node->memcpy.copyParams);
 }

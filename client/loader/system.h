@@ -36,7 +36,7 @@ using Pieces = std::initializer_list<std::string_view>;
 class Text {
  public:
   Text() = default;
-  explicit Text(Pieces pieces) { Append(pieces); }
+  Text(Pieces pieces) { Append(pieces); }
 
   void Append(Pieces pieces);
   void AppendNumber(uint64_t number);

@@ -39,7 +39,7 @@ std::string Explain(const std::string& path) {
            " uses an undocumented part of NVIDIA's driver (cuGetExportTable), and so works only on "
            "NVIDIA's GPUs";
   }
-  const std::string obstacle = DescribeObstacle(*runtime, path);
+  std::string obstacle = DescribeObstacle(*runtime, path);
   if (!obstacle.empty()) return obstacle;
   return Printable(path) +
          " called into the copy of NVIDIA's CUDA runtime that it has built in. Start the program "

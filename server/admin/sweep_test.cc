@@ -41,7 +41,7 @@ class SweepTest : public DaemonFixture {
     rpc_.emplace(daemon_->address(), RpcOptions{.token = kOps});
   }
 
-  Reply<v1::Change> Evict(auto narrow, const char* token = kOps) {
+  Reply<v1::Change> Evict(const auto& narrow, const char* token = kOps) {
     grpc::ClientContext context;
     v1::EvictRequest request;
     request.set_shared(true);
@@ -53,7 +53,7 @@ class SweepTest : public DaemonFixture {
   }
 
   // Gives how many objects went, and puts them back.
-  size_t Try(auto narrow, const char* token = kOps) {
+  size_t Try(const auto& narrow, const char* token = kOps) {
     const FakeS3::Objects before = s3_.objects();
     const auto reply = Evict(narrow, token);
     EXPECT_TRUE(reply.status.ok()) << reply.status.error_message();

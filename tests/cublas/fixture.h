@@ -22,9 +22,11 @@
 
 #define PTXD_INSTANTIATE(Suite) \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(Path::kOwn, Path::kRocm6, Path::kRocm7), NameOf)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define PTXD_ON_EVERY_PATH(Suite) \
   using Suite = CublasTest;       \
   PTXD_INSTANTIATE(Suite)
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace ptxd::test {
 

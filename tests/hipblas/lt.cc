@@ -93,7 +93,7 @@ Status Validate(const Product& p) {
   if (p.desc.compute == Compute::k32I && (in != kI8 || (out != in && out != kI32)))
     return kInternalError;
   for (const Op op : {p.desc.op_a, p.desc.op_b}) {
-    if (PTXD_ROCM_MAJOR >= 7 && op == Op{}) return kInternalError;
+    if (PTXD_ROCM_MAJOR >= 7 && static_cast<int>(op) == 0) return kInternalError;
     AbortUnless(op >= Op::kN && op <= Op::kC, "an unknown operation");
   }
   for (const Layout& layout : {p.a, p.b, p.c, p.d}) {

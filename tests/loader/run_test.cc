@@ -46,7 +46,7 @@ TEST_F(Running, AStaticRuntimeIsReplacedBeforeConstructorsRun) {
   const std::string early = kShow + "__attribute__((constructor)) void early(void) { show(); }";
   const std::string opener = Program("opener", kOpener);
   for (const auto& [theirs, ours] : {std::pair(11, "1212"), {12, "1212"}, {13, "1313"}}) {
-    const std::string program = Program("program", StaticRuntime(theirs) + early + kMain);
+    const std::string program = Program("program", (StaticRuntime(theirs) += early) + kMain);
     const std::string before = ReadFile(program);
     ASSERT_EQ(RunProgram({program}).out, "00");
     EXPECT_EQ(Output({program}), ours);

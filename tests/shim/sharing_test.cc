@@ -39,7 +39,7 @@ uint64_t SizeOf(CUmemoryPool pool, CUmemPool_attribute attribute) {
 template <typename T>
 T PointerAttribute(CUdeviceptr address, CUpointer_attribute attribute) {
   T value{};
-  EXPECT_OK(cuPointerGetAttribute(&value, attribute, address)) << attribute;
+  EXPECT_OK(cuPointerGetAttribute(static_cast<void*>(&value), attribute, address)) << attribute;
   return value;
 }
 

@@ -52,8 +52,14 @@ R Rescale(R& weight) {
   constexpr R kStep = 4096;
   R factor = 1;
   if (weight == 0 || __builtin_isinf(weight)) return factor;
-  for (; Abs(weight) <= 1 / (kStep * kStep); factor /= kStep) weight *= kStep * kStep;
-  for (; Abs(weight) >= kStep * kStep; factor *= kStep) weight /= kStep * kStep;
+  while (Abs(weight) <= 1 / (kStep * kStep)) {
+    weight *= kStep * kStep;
+    factor /= kStep;
+  }
+  while (Abs(weight) >= kStep * kStep) {
+    weight /= kStep * kStep;
+    factor *= kStep;
+  }
   return factor;
 }
 

@@ -148,7 +148,7 @@ struct Permission {
 
 // The start of hipMemAllocationProp.
 struct MemoryProperties {
-  enum Type : int { kPinned = 1 } type;
+  enum Type : int { kInvalid, kPinned } type;
   HandleType handle_type;
   Location location;
   void* windows_only;
