@@ -15,15 +15,16 @@
 namespace ptxd {
 
 inline constexpr std::string_view kInfoSection = ".ptxd.info";
-inline constexpr uint32_t kMaxSharedBytes = 65536;
 
-// The form of a kernel that keeps shared memory past that size in global memory. ptxd.h describes
-// its last parameter.
+// The form of a kernel that keeps shared memory past the end of LDS in global memory. ptxd.h
+// describes its last parameter.
 inline constexpr std::string_view kOverflowSuffix = ".overflow";
 inline constexpr uint32_t kOverflowParameterBytes = 24;
 
-// A variable of the objects that can fail an assertion. ptxd.h describes it.
+// Variables of the objects that can fail an assertion. ptxd.h describes them.
 inline constexpr std::string_view kAssertFlagSymbol = "__ptxd_assert_flag";
+inline constexpr std::string_view kAssertTextSymbol = "__ptxd_assert_text";
+inline constexpr uint32_t kAssertTextBytes = 4096;
 
 // How warps of 32 threads map to the target's waves.
 enum class WarpLayout : uint8_t {

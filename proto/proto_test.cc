@@ -21,13 +21,13 @@ TEST(TargetTest, EverySpellingGivesTheCanonicalTarget) {
         EXPECT_EQ(FindTarget(triple + name + features), &target) << triple << name << features;
       }
     }
-    EXPECT_EQ(target.wave_size(), name.starts_with("gfx9") ? 64 : 32);
+    EXPECT_EQ(target.wave_size, name.starts_with("gfx9") ? 64 : 32);
   }
 }
 
 TEST(TargetTest, RefusesOthersAndListsTheKnown) {
   for (const char* spelling :
-       {"", "gfx", "gfx950", "sm_80", "gfx90a:", "gfx90a:fast+", "gfx90a "}) {
+       {"", "gfx", "gfx1250", "sm_80", "gfx90a:", "gfx90a:fast+", "gfx90a "}) {
     EXPECT_EQ(FindTarget(spelling), nullptr) << spelling;
   }
   const std::string message = UnknownTargetMessage("gfx\n9");

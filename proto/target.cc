@@ -6,16 +6,53 @@
 namespace ptxd {
 namespace {
 
+using enum Target::Matrices;
+using enum Target::UnitId;
+
+constexpr Target Gfx9(std::string_view name, Target::Matrices matrices) {
+  return {.name = name, .matrices = matrices, .steady_tick_nanoseconds = 40};
+}
+
+constexpr Target Cdna3(std::string_view name, uint32_t lds_bytes) {
+  return {.name = name,
+          .lds_bytes = lds_bytes,
+          .matrices = kMfma,
+          .has_flat_scratch = true,
+          .unit_id = kHwIdAndXcc};
+}
+
+constexpr Target Gfx10(std::string_view name, bool has_dot = true) {
+  return {.name = name,
+          .wave_size = 32,
+          .has_dot4 = has_dot,
+          .has_dot2 = has_dot,
+          .has_row_permutes = true,
+          .has_wide_sine = true,
+          .unit_id = kHwId1};
+}
+
+constexpr Target Gfx11(std::string_view name, Target::Matrices matrices = kFirstWmma) {
+  Target target = Gfx10(name);
+  target.matrices = matrices;
+  target.has_mixed_dot4 = target.has_flat_scratch = true;
+  target.has_dot2 = target.has_cycle_counter = false;
+  return target;
+}
+
+constexpr Target Gfx12(std::string_view name) { return Gfx11(name, kWmma); }
+
+// clang-format off
 constexpr auto kTargets = std::to_array<Target>({
-    {"gfx906", Family::kGcn5},   {"gfx908", Family::kCdna1},  {"gfx90a", Family::kCdna2},
-    {"gfx942", Family::kCdna3},  {"gfx1010", Family::kRdna1}, {"gfx1011", Family::kRdna1},
-    {"gfx1012", Family::kRdna1}, {"gfx1013", Family::kRdna1}, {"gfx1030", Family::kRdna2},
-    {"gfx1031", Family::kRdna2}, {"gfx1032", Family::kRdna2}, {"gfx1033", Family::kRdna2},
-    {"gfx1034", Family::kRdna2}, {"gfx1035", Family::kRdna2}, {"gfx1036", Family::kRdna2},
-    {"gfx1100", Family::kRdna3}, {"gfx1101", Family::kRdna3}, {"gfx1102", Family::kRdna3},
-    {"gfx1103", Family::kRdna3}, {"gfx1150", Family::kRdna3}, {"gfx1151", Family::kRdna3},
-    {"gfx1152", Family::kRdna3}, {"gfx1200", Family::kRdna4}, {"gfx1201", Family::kRdna4},
+    Gfx9("gfx906", kNone), Gfx9("gfx908", kFirstMfma), Gfx9("gfx90a", kMfma),
+    Cdna3("gfx942", 64 << 10), Cdna3("gfx950", 160 << 10),
+    Gfx10("gfx1010", false), Gfx10("gfx1011"), Gfx10("gfx1012"), Gfx10("gfx1013", false),
+    Gfx10("gfx1030"), Gfx10("gfx1031"), Gfx10("gfx1032"), Gfx10("gfx1033"),
+    Gfx10("gfx1034"), Gfx10("gfx1035"), Gfx10("gfx1036"),
+    Gfx11("gfx1100"), Gfx11("gfx1101"), Gfx11("gfx1102"), Gfx11("gfx1103"),
+    Gfx11("gfx1150"), Gfx11("gfx1151"), Gfx11("gfx1152"), Gfx11("gfx1153"),
+    Gfx12("gfx1200"), Gfx12("gfx1201"),
 });
+// clang-format on
 
 bool IsFeature(std::string_view text) {
   return text == "xnack+" || text == "xnack-" || text == "sramecc+" || text == "sramecc-";

@@ -8,15 +8,35 @@
 
 namespace ptxd {
 
-enum class Family : uint8_t { kGcn5, kCdna1, kCdna2, kCdna3, kRdna1, kRdna2, kRdna3, kRdna4 };
-
+// All that the translation asks of a GPU. Nothing else tests for a name or a generation.
 struct Target {
+  // The first MFMA has half as many bf16 in an operand. The first WMMA wants each factor in both
+  // halves of a wave, and has no 8-bit floats.
+  enum class Matrices : uint8_t { kNone, kFirstMfma, kMfma, kFirstWmma, kWmma };
+  // The hardware registers that name a compute unit.
+  enum class UnitId : uint8_t { kHwId, kHwIdAndXcc, kHwId1 };
+
   // The canonical name, such as "gfx90a".
   std::string_view name;
-  Family family;
+  unsigned wave_size = 64;
+  // What one workgroup may have.
+  uint32_t lds_bytes = 64 << 10;
+  Matrices matrices = Matrices::kNone;
+  bool has_dot4 = true;
+  bool has_mixed_dot4 = false;
+  bool has_dot2 = true;
+  // DPP's row_share and row_xmask, and v_permlanex16.
+  bool has_row_permutes = false;
+  // Whether v_sin and v_cos take more than 256 turns.
+  bool has_wide_sine = false;
+  // s_memtime.
+  bool has_cycle_counter = true;
+  // Otherwise the stack pointer counts the bytes of a whole wave.
+  bool has_flat_scratch = false;
+  unsigned steady_tick_nanoseconds = 10;
+  UnitId unit_id = UnitId::kHwId;
 
-  bool is_rdna() const { return family >= Family::kRdna1; }
-  unsigned wave_size() const { return is_rdna() ? 32 : 64; }
+  bool has_wmma() const { return matrices >= Matrices::kFirstWmma; }
 };
 
 std::span<const Target> KnownTargets();

@@ -27,7 +27,6 @@ _LIBRARIES = {
     "grpc_reflection": ["-Wl,--push-state,--no-as-needed,-lgrpc++_reflection,--pop-state"],
     "gtest": ["-lgmock", "-lgtest"],
     "gtest_main": ["-lgtest_main", "-lgmock", "-lgtest"],
-    "llvm": ["-lLLVM-19"],
     "microhttpd": ["-lmicrohttpd"],
     "openssl": ["-lcrypto"],
     "prometheus": ["-lprometheus-cpp-core"],
@@ -35,6 +34,8 @@ _LIBRARIES = {
     "seccomp": ["-lseccomp"],
     "zstd": ["-lzstd"],
 }
+
+_LLVM_COMPONENTS = ["amdgpuasmparser", "amdgpucodegen", "linker", "object", "passes"]
 
 # Keeps the rooms apart: only the worker links LLVM, and only the cache RocksDB and the S3 SDK.
 _USERS = {
@@ -57,6 +58,14 @@ def _conda_repository(ctx):
         if result.return_code:
             fail(result.stderr)
         libraries[name] = [word for word in result.stdout.strip().split(" ") if word]
+
+    # Static and hidden, because comgr loads another LLVM. The dynamic loader would merge the two
+    # libraries' unique symbols, whatever their versions.
+    result = ctx.execute([prefix + "/bin/llvm-config", "--link-static", "--libnames"] + _LLVM_COMPONENTS)
+    if result.return_code:
+        fail(result.stderr)
+    archives = result.stdout.strip().split(" ")
+    libraries["llvm"] = ["-l:" + name for name in archives] + ["-Wl,--exclude-libs=" + ":".join(archives), "-ldl", "-lz", "-lzstd"]
 
     lines = []
     for name, linkopts in libraries.items():

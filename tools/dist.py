@@ -22,7 +22,16 @@ OWN_FOLDERS = (Path("libexec/ptxd"), Path("lib/test-gpu"), HIP, LICENCES)
 
 GLIBC = {"ld-linux-x86-64", "libc", "libdl", "libm", "libpthread", "libresolv", "librt", "libutil"}
 # Packages whose code is inside our own files.
-BUILT_IN = {"cli11", "libgcc", "libstdcxx", "lz4-c", "nlohmann_json", "rocm-device-libs", "zstd"}
+BUILT_IN = {
+    "cli11",
+    "libgcc",
+    "libstdcxx",
+    "llvmdev",
+    "lz4-c",
+    "nlohmann_json",
+    "rocm-device-libs",
+    "zstd",
+}
 
 
 class Tree:

@@ -32,7 +32,7 @@ uint32_t PopWord(std::string_view& bytes) {
 
 std::string EntryKey(std::string_view source_digest, const TranslateRequest& request) {
   const Target* target = FindTarget(request.target);
-  const bool has_modes = target != nullptr && target->wave_size() == 64;
+  const bool has_modes = target != nullptr && target->wave_size == 64;
   std::vector<std::string_view> kernels;
   if (request.linkage != PTXD_LINKAGE_RESIDENT) {
     kernels.assign(request.kernels.begin(), request.kernels.end());

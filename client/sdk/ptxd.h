@@ -196,6 +196,11 @@ typedef struct ptxd_overflow_parameter {
  * failure traps. Set to the address of a 32-bit word, it writes 1 there and ends only its wave. */
 #define PTXD_ASSERT_FLAG_SYMBOL "__ptxd_assert_flag"
 
+/* Another such variable. Set to the address of PTXD_ASSERT_TEXT_BYTES of host memory, the first
+ * failure writes a line of text there, with a final NUL, before it sets the flag. */
+#define PTXD_ASSERT_TEXT_SYMBOL "__ptxd_assert_text"
+#define PTXD_ASSERT_TEXT_BYTES 4096
+
 /* An array of 64-bit addresses, under `symbol`, through which kernels reach module variables. */
 typedef struct ptxd_object_import_table {
   const char* symbol;

@@ -10,6 +10,8 @@ static_assert(static_cast<int>(WarpLayout::kWave32) == PTXD_LAYOUT_WAVE32 &&
               static_cast<int>(WarpLayout::kPaired) == PTXD_LAYOUT_PAIRED &&
               static_cast<int>(WarpLayout::kSparse) == PTXD_LAYOUT_SPARSE);
 static_assert(kAssertFlagSymbol == PTXD_ASSERT_FLAG_SYMBOL);
+static_assert(kAssertTextSymbol == PTXD_ASSERT_TEXT_SYMBOL);
+static_assert(kAssertTextBytes == PTXD_ASSERT_TEXT_BYTES);
 static_assert(kOverflowSuffix == PTXD_OVERFLOW_SUFFIX &&
               kOverflowParameterBytes == sizeof(ptxd_overflow_parameter));
 

@@ -96,6 +96,7 @@ cc_binary(
         ":visible_devices",
         "//client/fatbin",
         "//client/sdk",
+        "//proto:target",
     ],
 )
 

@@ -34,7 +34,7 @@ int Attribute(const Device& device, CUdevice_attribute attribute) {
       return kDefaultSharedBytes;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
-      return kLdsBytes;
+      return device.lds_bytes;
     case CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY:
     case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK:
     case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR:
@@ -103,7 +103,8 @@ int Attribute(const Device& device, CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
       return gpu.managed_memory;
     case CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED:
-      return gpu.host_native_atomics;
+      // HIP says yes for PCIe's three atomics too. CUDA means all of them.
+      return gpu.host_native_atomics != 0 && gpu.integrated != 0;
     case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
       return gpu.concurrent_managed_access;
     case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -17,6 +18,7 @@
 #include "client/shim/context.h"
 #include "client/shim/support.h"
 #include "client/shim/visible_devices.h"
+#include "proto/target.h"
 
 namespace ptxd::shim {
 namespace {
@@ -30,6 +32,12 @@ std::atomic<CUresult> state = CUDA_ERROR_NOT_INITIALIZED;
 uint32_t MaxSharedBytes(uint32_t capability) {
   if (capability == 80 || capability == 87) return 163 << 10;
   return capability >= 90 && capability < 120 ? 227 << 10 : 99 << 10;
+}
+
+// The translation counts on the target's figure. A GPU that is not known runs no kernel.
+uint32_t LdsBytes(const HipProperties& gpu) {
+  const Target* target = FindTarget(gpu.architecture);
+  return target != nullptr ? target->lds_bytes : gpu.shared_per_block;
 }
 
 // From now on every call gives `kResult`, whatever handle it starts from, and none reaches HIP.
@@ -59,7 +67,6 @@ CUresult ReadSettings(Driver& driver) {
     return Fail(CUDA_ERROR_INVALID_VALUE, "%s", capability.error().message.c_str());
   }
   driver.capability_is_set = Setting("PTXD_COMPUTE_CAPABILITY") != nullptr;
-  driver.max_shared_bytes = MaxSharedBytes(*capability);
   return Put(&driver.capability, *capability);
 }
 
@@ -141,7 +148,15 @@ Device::Device(int ordinal, int hip_ordinal, const HipProperties& properties)
     : ordinal(ordinal),
       hip_ordinal(hip_ordinal),
       properties(properties),
+      lds_bytes(LdsBytes(properties)),
       primary(new Context(*this)) {}
+
+CUresult Device::NoteAssertion(Assertion& assertion) {
+  if (!assertion.is_printed.test_and_set()) {
+    std::fwrite(assertion.text, 1, strnlen(assertion.text, sizeof assertion.text), stderr);
+  }
+  return NoteError(static_cast<HipError>(CUDA_ERROR_ASSERT));
+}
 
 CUresult Device::NoteError(HipError error) {
   const CUresult result = ToCuda(error);
@@ -180,37 +195,46 @@ CUresult Device::ReserveStack(size_t limit, size_t frame) {
 }
 
 CUresult Device::WatchAssertions(const ptxd_object& object, HipModule loaded) {
-  constexpr std::string_view kSymbol = PTXD_ASSERT_FLAG_SYMBOL;
-  // HIP logs an error for a symbol that it does not find.
-  if (memmem(object.data, object.size, kSymbol.data(), kSymbol.size()) == nullptr) {
-    return CUDA_SUCCESS;
-  }
-  void* variable = nullptr;
-  size_t size = 0;
-  if (hip.hipModuleGetGlobal(&variable, &size, loaded, kSymbol.data()) != HipError::kSuccess) {
-    return CUDA_SUCCESS;
-  }
+  const auto find = [&](std::string_view name) -> void* {
+    void* variable = nullptr;
+    size_t size = 0;
+    // HIP logs an error for a symbol that it does not find.
+    if (memmem(object.data, object.size, name.data(), name.size()) == nullptr) return nullptr;
+    return hip.hipModuleGetGlobal(&variable, &size, loaded, name.data()) == HipError::kSuccess
+               ? variable
+               : nullptr;
+  };
+  void* flag = find(PTXD_ASSERT_FLAG_SYMBOL);
+  if (flag == nullptr) return CUDA_SUCCESS;
   {
     const std::lock_guard lock(mutex_);
-    if (assert_flag_ == nullptr) {
+    if (assertion_ == nullptr) {
       void* pinned = nullptr;
-      PTXD_TRY(Check(hip.hipHostMalloc(&pinned, sizeof(uint32_t), 0)));
-      assert_flag_ = new (pinned) std::atomic<uint32_t>(0);
+      PTXD_TRY(Check(hip.hipHostMalloc(&pinned, sizeof(Assertion), 0)));
+      assertion_ = new (pinned) Assertion;
     }
   }
-  const CUdeviceptr address = ToAddress(assert_flag_);
-  return CopyNow(variable, &address, sizeof address);
+  const auto set = [&](void* variable, const void* to) {
+    const CUdeviceptr address = ToAddress(to);
+    return variable == nullptr ? CUDA_SUCCESS : CopyNow(variable, &address, sizeof address);
+  };
+  PTXD_TRY(set(find(PTXD_ASSERT_TEXT_SYMBOL), assertion_.load()->text));
+  return set(flag, &assertion_.load()->has_failed);
+}
+
+uint32_t Device::max_shared_bytes() const {
+  return std::max(lds_bytes, MaxSharedBytes(driver().capability));
 }
 
 CUresult Device::ReserveOverflow() {
-  // A block that overflows has 64 KiB of LDS, and no multiprocessor has room for three.
+  // A block that overflows has all its LDS, and no multiprocessor has room for three.
   constexpr uint32_t kBlocksPerMultiprocessor = 2;
   // For the slot's header, ptxd's own LDS and padding.
   constexpr uint32_t kSpareBytes = 5 << 10;
   const std::lock_guard lock(mutex_);
   if (overflow_.slots != 0) return CUDA_SUCCESS;
   const uint32_t count = kBlocksPerMultiprocessor * properties.multiprocessors;
-  const uint32_t bytes = driver().max_shared_bytes - kLdsBytes + kSpareBytes;
+  const uint32_t bytes = max_shared_bytes() - lds_bytes + kSpareBytes;
   PTXD_TRY(CreateOwnStream());
   void* slots = nullptr;
   PTXD_TRY(Check(hip.hipMalloc(&slots, size_t{count} * bytes)));

@@ -19,8 +19,6 @@ inline constexpr unsigned kMaxGridYZ = 0xffff;
 inline constexpr int kMaxBlocksPerMultiprocessor = 32;
 // What a kernel may use without asking for more.
 inline constexpr int kDefaultSharedBytes = 48 << 10;
-// What a workgroup has, and devices report. Driver::max_shared_bytes is what a block may ask for.
-inline constexpr int kLdsBytes = 64 << 10;
 inline constexpr size_t kPitchAlignment = 256;
 inline constexpr size_t kDefaultStackBytes = 1024;
 // HIP 6 accepts a larger stack, and then cuts it to this at the launch.
@@ -36,9 +34,10 @@ class Device {
 
   // The CUDA result for a HIP call on this device. A kernel's fault is kept for good.
   CUresult Check(HipError error) {
-    const std::atomic<uint32_t>* asserted = assert_flag_.load(std::memory_order_acquire);
-    if (asserted != nullptr && asserted->load(std::memory_order_relaxed) != 0) [[unlikely]] {
-      error = static_cast<HipError>(CUDA_ERROR_ASSERT);
+    Assertion* assertion = assertion_.load(std::memory_order_acquire);
+    if (assertion != nullptr && assertion->has_failed.load(std::memory_order_acquire) != 0)
+        [[unlikely]] {
+      return NoteAssertion(*assertion);
     }
     return error == HipError::kSuccess ? CUDA_SUCCESS : NoteError(error);
   }
@@ -55,8 +54,10 @@ class Device {
   CUresult WatchAssertions(const ptxd_object& object, HipModule loaded);
 
   // For when HIP has gone, and its memory with it.
-  void ForgetHipMemory() { assert_flag_ = nullptr; }
+  void ForgetHipMemory() { assertion_ = nullptr; }
 
+  // What a block may ask for.
+  uint32_t max_shared_bytes() const;
   // Makes room, once, for the shared memory that LDS cannot hold.
   CUresult ReserveOverflow();
   // Only after that.
@@ -65,16 +66,25 @@ class Device {
   const int ordinal;
   const int hip_ordinal;
   const HipProperties properties;
+  // What a workgroup has, and the device reports.
+  const uint32_t lds_bytes;
   CUctx_st* const primary;
 
  private:
+  // In pinned memory, where kernels fill it.
+  struct Assertion {
+    std::atomic<uint32_t> has_failed = 0;
+    std::atomic_flag is_printed;
+    char text[PTXD_ASSERT_TEXT_BYTES] = {};
+  };
+
+  CUresult NoteAssertion(Assertion& assertion);
   CUresult NoteError(HipError error);
   // Needs `mutex_`.
   CUresult CreateOwnStream();
 
   std::atomic<CUresult> fault_ = CUDA_SUCCESS;
-  // In pinned memory, where kernels set it.
-  std::atomic<std::atomic<uint32_t>*> assert_flag_ = nullptr;
+  std::atomic<Assertion*> assertion_ = nullptr;
   std::mutex mutex_;
   HipStream own_stream_ = nullptr;
   size_t stack_limit_ = 0;
@@ -89,7 +99,6 @@ struct Driver {
   uint32_t capability = 0;
   // Whether the user named it. PTX for a later one is then refused, as NVIDIA's driver does.
   bool capability_is_set = false;
-  uint32_t max_shared_bytes = 0;
   bool compile_ahead = true;
 };
 

@@ -47,6 +47,7 @@ CUresult FindCode(Context& context, const LoadedObject& object, const char* name
     return context.Check(hip.hipFuncGetAttribute(value, attribute, code->function));
   };
   PTXD_TRY(ask(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &code->static_lds));
+  code->free_lds = context.device.lds_bytes - code->static_lds;
   PTXD_TRY(ask(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &code->local_bytes));
   PTXD_TRY(ask(CU_FUNC_ATTRIBUTE_NUM_REGS, &code->registers));
   return context.device.ReserveStack(context.stack_limit, code->local_bytes);
@@ -65,7 +66,8 @@ Function& FunctionIn(Context& context, CUfunction handle) {
 }
 
 CUresult CheckSharedFits(const Function& function, size_t dynamic_shared) {
-  const unsigned fixed = function.code().info->shared_bytes, most = driver().max_shared_bytes;
+  const unsigned fixed = function.code().info->shared_bytes;
+  const unsigned most = function.module.context.device.max_shared_bytes();
   if (fixed + dynamic_shared <= most) return CUDA_SUCCESS;
   return Fail(CUDA_ERROR_INVALID_VALUE,
               "kernel '%s' asks for %u bytes of static and %zu of dynamic shared memory, and a "

@@ -43,13 +43,15 @@ struct Code {
   uint32_t parameter_bytes = 0;
   // The LDS before the dynamic part, with what the translation adds.
   int static_lds = 0;
+  // What that leaves.
+  uint32_t free_lds = 0;
   int local_bytes = 0;
   int registers = 0;
 
   // How many of HIP's threads one of CUDA's takes.
   unsigned spread() const { return info->layout == PTXD_LAYOUT_SPARSE ? 2 : 1; }
   // How much of a block's dynamic shared memory lies in LDS.
-  unsigned DynamicLds(size_t size) const { return std::min<size_t>(size, kLdsBytes - static_lds); }
+  unsigned DynamicLds(size_t size) const { return std::min<size_t>(size, free_lds); }
 };
 
 // What cuFuncSetAttribute and cuKernelSetAttribute change. Negative until they do.
@@ -82,7 +84,7 @@ struct CUfunc_st : ptxd::shim::Launchable {
   const ptxd::shim::Code& code() const { return usual_.code; }
   // After Load: the form for a block with this much dynamic shared memory, loaded likewise.
   CUresult CodeFor(size_t dynamic_shared, const ptxd::shim::Code** code) {
-    const bool fits = usual_.code.static_lds + dynamic_shared <= ptxd::shim::kLdsBytes;
+    const bool fits = dynamic_shared <= usual_.code.free_lds;
     Form& form = fits || !usual_.code.info->uses_dynamic_shared ? usual_ : overflow_;
     *code = &form.code;
     return Load(form);

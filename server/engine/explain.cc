@@ -35,7 +35,7 @@ std::vector<Place> ListPlaces(cache::Store& store, const Request& request,
       module = Module::Parse(request.source, manifest->view()).value_or(nullptr);
     }
     for (const Target& target : KnownTargets()) {
-      const bool has_modes = target.wave_size() == 64;
+      const bool has_modes = target.wave_size == 64;
       for (const auto mode : {v1::WAVE_MODE_AUTO, v1::WAVE_MODE_PAIRED, v1::WAVE_MODE_SPARSE}) {
         if (!has_modes && mode != v1::WAVE_MODE_AUTO) continue;
         Place place{keys, {std::string(target.name), mode}, module, {}};

@@ -27,7 +27,7 @@ absl::StatusOr<Variant> CheckVariant(std::string_view spelling, v1::WaveMode wav
   if (target == nullptr) return absl::InvalidArgumentError(UnknownTargetMessage(spelling));
   if (!v1::WaveMode_IsValid(wave_mode)) return absl::InvalidArgumentError("unknown wave mode");
   return Variant{std::string(target->name),
-                 target->wave_size() == 32 ? v1::WAVE_MODE_AUTO : wave_mode};
+                 target->wave_size == 32 ? v1::WAVE_MODE_AUTO : wave_mode};
 }
 
 absl::StatusOr<Request> CheckRequest(const v1::TranslateRequest& message) {

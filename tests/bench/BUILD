@@ -14,7 +14,10 @@ cc_binary(
     features = ["pch_llvm"],
     deps = [
         "//proto:target",
+        "//translator/backend:machine",
+        "//translator/backend:pipeline",
         "//translator/lower",
+        "//translator/passes",
         "//translator/ptx:parse",
         "@conda//:llvm",
     ],

@@ -11,7 +11,7 @@ from daemon import Daemon
 CORPUS = Path(sys.argv[1])
 WHOLE_MODULES = ["llama.cpp/007", "llama.cpp/014", "faiss/034", "faiss/055"]
 TARGETS = (
-    "gfx906 gfx908 gfx90a gfx942 gfx1010 gfx1012 gfx1030 gfx1036 gfx1100 gfx1103 gfx1151 gfx1201"
+    "gfx906 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1012 gfx1030 gfx1036 gfx1100 gfx1153 gfx1201"
 ).split()
 KERNELS_FOR_EACH_TARGET = 30
 EM_AMDGPU = 224

@@ -5,13 +5,14 @@ import os
 import re
 import statistics
 import subprocess
+import sys
 from collections.abc import Callable
 from ctypes import byref, c_int, c_size_t, c_void_p
 from pathlib import Path
 
 from daemon import TREE, Daemon
 
-SOURCE = Path(__file__).with_suffix(".cu")
+SOURCE = Path(__file__).with_name(f"{sys.argv[1]}.cu")
 TARGETS = ["gfx942", "gfx1100"]
 COUNT = 16384
 Floats = ctypes.c_float * COUNT

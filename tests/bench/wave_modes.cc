@@ -1,6 +1,8 @@
-// What wave mode `auto` chooses, and what the choice costs beside parsing the same text.
+// What wave mode `auto` chooses, how often the lane scheduler is needed, and what the analysis
+// costs.
 //
-// usage: wave_modes [FILE...]    With no file, generated kernels of three sizes.
+// usage: wave_modes TARGET STEP FILE...    Counts over every STEP-th kernel of the files.
+//        wave_modes                        Times the analysis on generated kernels of three sizes.
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 
@@ -11,60 +13,28 @@
 #include <iterator>
 #include <span>
 #include <string>
-#include <string_view>
 
 #include "proto/target.h"
-#include "translator/lower/warp/plan.h"
-#include "translator/lower/warp_layout.h"
+#include "translator/backend/machine.h"
+#include "translator/backend/pipeline.h"
+#include "translator/lower/lower.h"
+#include "translator/passes/hazards.h"
 #include "translator/ptx/parse.h"
 
 namespace ptxd {
 namespace {
 
-struct Tally {
-  size_t kernels = 0;
-  size_t sparse = 0;
-  size_t with_meetings = 0;
-  std::clock_t parsing = 0;
-  std::clock_t choosing = 0;
-};
-
-void Examine(const std::string& text, Tally& tally) {
-  const std::clock_t start = std::clock();
-  const auto module = ptx::Parse(text);
-  const std::clock_t parsed = std::clock();
-  llvm::LLVMContext context;
-  llvm::Module code("", context);
-  for (const ptx::Unit& unit : module->units) {
-    lower::UnitContext shared{.unit = unit, .target = *FindTarget("gfx942"), .module = code};
-    lower::ChooseWarpLayout(shared, std::nullopt);
-    tally.kernels += unit.kernels.size();
-    if (shared.layout == WarpLayout::kSparse) tally.sparse += unit.kernels.size();
-    if (!shared.warp_plan->meetings.empty()) tally.with_meetings += unit.kernels.size();
-  }
-  tally.parsing += parsed - start;
-  tally.choosing += std::clock() - parsed;
-}
-
-void Print(std::string_view name, const Tally& tally) {
-  std::cout << std::format(
-      "{}: {} kernels, {} sparse, {} with meetings; {:.0f} ms, {:.1f} times the parser's\n", name,
-      tally.kernels, tally.sparse, tally.with_meetings, 1e3 * tally.choosing / CLOCKS_PER_SEC,
-      1.0 * tally.choosing / tally.parsing);
-}
-
 // Each step has a branch on the thread's number, a shuffle in each arm, a spin and a barrier.
-std::string Generate(size_t bytes) {
+std::string Generate(size_t steps) {
   std::string body;
-  size_t steps = 0;
-  for (; body.size() < bytes; ++steps) {
+  for (size_t step = 0; step < steps; ++step) {
     body += std::format(R"(
-  setp.lt.u32 %p{0}, %t, {0}; @%p{0} bra A{0};
+  ld.volatile.shared.u32 %s{0}, [flag]; setp.lt.u32 %p{0}, %t, %s{0}; @%p{0} bra A{0};
   shfl.sync.bfly.b32 %r{0}, %t, 1, 31, -1; bra B{0};
 A{0}: shfl.sync.bfly.b32 %r{0}, %t, 2, 31, -1;
-B{0}: ld.volatile.shared.u32 %s{0}, [flag]; setp.eq.u32 %q{0}, %s{0}, 0; @%q{0} bra B{0};
+B{0}: ld.volatile.shared.u32 %s{0}, [flag]; setp.eq.u32 %q{0}, %s{0}, %r{0}; @%q{0} bra B{0};
   bar.sync 0;)",
-                        steps);
+                        step);
   }
   return std::format(R"(.version 8.0
 .target sm_80
@@ -76,24 +46,65 @@ B{0}: ld.volatile.shared.u32 %s{0}, [flag]; setp.eq.u32 %q{0}, %s{0}, 0; @%q{0} 
                      steps, body);
 }
 
-void Main(std::span<char*> files) {
-  if (files.empty()) {
-    for (const size_t kilobytes : {250, 1000, 4000}) {
-      Tally tally;
-      Examine(Generate(kilobytes * 1000), tally);
-      Print(std::format("a kernel of {} kB", kilobytes), tally);
-    }
-    return;
+void TimeAnalysis() {
+  const Target& target = *FindTarget("gfx942");
+  for (const size_t steps : {250, 1000, 4000}) {
+    const std::string text = Generate(steps);
+    const auto module = ptx::Parse(text);
+    llvm::LLVMContext context;
+    const std::clock_t start = std::clock();
+    const auto code =
+        lower::LowerUnit(context, module->units[0], target, {WarpLayout::kPaired}).module;
+    const std::clock_t lowered = std::clock();
+    const passes::Hazards hazards = passes::FindHazards(*code, true, backend::MachineFor(target));
+    const double taken = std::clock() - lowered;
+    std::cout << std::format("{} steps: {} hazards in {:.0f} ms, {:.1f} times the lowering's\n",
+                             steps, hazards.forks.front().second.size(),
+                             1e3 * taken / CLOCKS_PER_SEC, taken / (lowered - start));
   }
-  Tally tally;
+}
+
+void Count(const Target& target, size_t step, std::span<char*> files) {
+  size_t seen = 0;
+  size_t kernels = 0;
+  size_t sparse = 0;
+  size_t scheduled = 0;
   for (const char* path : files) {
     std::ifstream file(path, std::ios::binary);
-    Examine(std::string(std::istreambuf_iterator<char>(file), {}), tally);
+    const std::string text(std::istreambuf_iterator<char>(file), {});
+    const auto module = ptx::Parse(text);
+    for (const ptx::Kernel& kernel : module->kernels) {
+      if (!kernel.unit || seen++ % step != 0) continue;
+      llvm::LLVMContext context;
+      context.setDiscardValueNames(true);
+      const backend::Prepared prepared = llvm::cantFail(
+          backend::Prepare(context, module->units[*kernel.unit], target, std::nullopt));
+      const bool is_sparse = prepared.layout == WarpLayout::kSparse;
+      ++kernels;
+      sparse += is_sparse;
+      scheduled += prepared.is_scheduled;
+      if (is_sparse || prepared.is_scheduled) {
+        std::cerr << (prepared.is_scheduled ? "scheduled " : "sparse ") << path << " "
+                  << kernel.function->name << "\n";
+      }
+    }
   }
-  Print(std::format("{} files", files.size()), tally);
+  std::cout << std::format("{} kernels on {}: {} sparse, {} scheduled\n", kernels, target.name,
+                           sparse, scheduled);
 }
 
 }  // namespace
 }  // namespace ptxd
 
-int main(int argc, char** argv) { ptxd::Main(std::span(argv + 1, argc - 1)); }
+int main(int argc, char** argv) {
+  if (argc == 1) {
+    ptxd::TimeAnalysis();
+    return 0;
+  }
+  const ptxd::Target* target = argc > 3 ? ptxd::FindTarget(argv[1]) : nullptr;
+  if (target == nullptr) {
+    std::cerr << "usage: wave_modes [TARGET STEP FILE...]\n";
+    return 2;
+  }
+  ptxd::Count(*target, std::stoul(argv[2]), std::span(argv + 3, argc - 3));
+}

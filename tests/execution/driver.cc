@@ -22,7 +22,7 @@ namespace {
 bool OnTestGpu() { return !OnNvidia() && Setting("PTXD_TEST_REAL_GPU") != "1"; }
 
 std::string TestGpuTargets() {
-  return Setting("PTXD_TEST_TARGETS", "gfx1100,gfx942,gfx90a,gfx1030,gfx1201");
+  return Setting("PTXD_TEST_TARGETS", "gfx1100,gfx942,gfx90a,gfx1030,gfx1201,gfx950");
 }
 
 Driver Load() {

@@ -24,6 +24,7 @@ namespace ptxd::execution {
   X(FuncGetAttribute, "", int*, int, void*)                                                        \
   X(FuncSetAttribute, "", void*, int, int)                                                         \
   X(MemAlloc, "_v2", uint64_t*, size_t)                                                            \
+  X(MemAllocManaged, "", uint64_t*, size_t, unsigned)                                              \
   X(MemFree, "_v2", uint64_t)                                                                      \
   X(MemcpyHtoD, "_v2", uint64_t, const void*, size_t)                                              \
   X(MemcpyDtoH, "_v2", void*, uint64_t, size_t)                                                    \

@@ -74,7 +74,7 @@ std::vector<Configuration> EveryWaveMode() {
   for (const Configuration& automatic : EveryTarget()) {
     all.push_back(automatic);
     const Target* target = FindTarget(automatic.target);
-    if (OnNvidia() || (target != nullptr && target->is_rdna())) continue;
+    if (OnNvidia() || (target != nullptr && target->wave_size == 32)) continue;
     all.push_back({automatic.device, automatic.target, "paired"});
     all.push_back({automatic.device, automatic.target, "sparse"});
   }

@@ -35,6 +35,7 @@ cc_library(
         "AMDGPUUtils",
         "MCDisassembler",
         "MC",
+        "DebugInfoDWARFLowLevel",
         "CodeGenTypes",
         "BinaryFormat",
         "TargetParser",

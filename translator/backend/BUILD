@@ -8,7 +8,6 @@ cc_library(
     srcs = ["comgr.cc"],
     hdrs = ["comgr.h"],
     deps = [
-        "//proto:target",
         "@conda//:comgr",
         "@conda//:llvm",
     ],
@@ -40,6 +39,17 @@ cc_library(
     additional_compiler_inputs = ["//translator/runtime:bitcode"],
     deps = [
         "//proto:target",
+        "//translator/passes:markers",
+        "@conda//:llvm",
+    ],
+)
+
+cc_library(
+    name = "machine",
+    srcs = ["machine.cc"],
+    hdrs = ["machine.h"],
+    deps = [
+        "//proto:target",
         "@conda//:llvm",
     ],
 )
@@ -49,7 +59,26 @@ cc_library(
     srcs = ["optimize.cc"],
     hdrs = ["optimize.h"],
     deps = [
+        ":machine",
         "//proto:target",
+        "@conda//:llvm",
+    ],
+)
+
+cc_library(
+    name = "pipeline",
+    srcs = ["pipeline.cc"],
+    hdrs = ["pipeline.h"],
+    deps = [
+        ":machine",
+        ":optimize",
+        ":runtime",
+        "//proto:object_info",
+        "//proto:target",
+        "//translator/lower",
+        "//translator/passes",
+        "//translator/passes:markers",
+        "//translator/ptx:module",
         "@conda//:llvm",
     ],
 )
@@ -58,18 +87,15 @@ cc_library(
     name = "backend",
     srcs = [
         "backend.cc",
-        "regions.cc",
-        "regions.h",
     ],
     hdrs = ["backend.h"],
     deps = [
         ":comgr",
-        ":optimize",
-        ":runtime",
+        ":machine",
+        ":pipeline",
         "//proto:object_info",
         "//proto:target",
         "//translator/lower",
-        "//translator/passes:overflow",
         "//translator/ptx:module",
         "@conda//:llvm",
     ],

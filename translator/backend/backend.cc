@@ -1,7 +1,6 @@
 #include "translator/backend/backend.h"
 
 #include <llvm/IR/LLVMContext.h>
-#include <llvm/IR/Verifier.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/raw_ostream.h>
@@ -10,18 +9,15 @@
 #include <utility>
 
 #include "translator/backend/comgr.h"
-#include "translator/backend/optimize.h"
-#include "translator/backend/regions.h"
-#include "translator/backend/runtime.h"
-#include "translator/lower/lower.h"
+#include "translator/backend/machine.h"
+#include "translator/backend/pipeline.h"
 #include "translator/lower/object_module.h"
 #include "translator/lower/variables.h"
-#include "translator/passes/overflow.h"
 
 namespace ptxd::backend {
 namespace {
 
-using Emit = llvm::function_ref<llvm::Expected<std::string>(const llvm::Module&, const Target&)>;
+using Emit = llvm::function_ref<llvm::Expected<std::string>(llvm::Module&, const Target&)>;
 
 InternalError Internal(llvm::Error error) { return {llvm::toString(std::move(error))}; }
 
@@ -50,42 +46,21 @@ Output Explain(std::string log, std::span<const ptx::Unit* const> units, const T
   return InternalError{std::move(log)};
 }
 
-llvm::Error Complete(const lower::Lowered& lowered, const ptx::Unit& unit, const Target& target) {
-  llvm::Module& module = *lowered.module;
-  BoundSchedulingRegions(module);
-  if (unit.has_overflow_forms) passes::DeclareOverflowRuntime(module);
-  if (auto error = LinkRuntime(module, target, lowered.flushes_f32)) return error;
-  if (!unit.has_overflow_forms) return llvm::Error::success();
-  if (auto error = passes::AddOverflowForms(module, lowered.overflowing)) return error;
-  if (!unit.has_usual_forms) {
-    for (const std::string& name : lowered.overflowing) module.getFunction(name)->eraseFromParent();
-  }
-  return llvm::Error::success();
-}
-
-Output Translate(std::span<const ptx::Unit* const> units, const Options& options, Emit emit,
-                 bool optimizes = true) {
+Output Translate(std::span<const ptx::Unit* const> units, const Options& options, Emit emit) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   std::unique_ptr<llvm::Module> all;
   for (const ptx::Unit* unit : units) {
-    lower::Lowered lowered = lower::LowerUnit(context, *unit, options.target, options.layout);
-    if (lowered.module == nullptr) return std::move(lowered.diagnostics);
-    if (auto error = Complete(lowered, *unit, options.target)) return Internal(std::move(error));
+    auto prepared = Prepare(context, *unit, options.target, options.layout);
+    if (!prepared) return Internal(prepared.takeError());
+    if (prepared->module == nullptr) return std::move(prepared->diagnostics);
     if (all == nullptr) {
-      all = std::move(lowered.module);
-    } else if (llvm::Linker::linkModules(*all, std::move(lowered.module))) {
+      all = std::move(prepared->module);
+    } else if (llvm::Linker::linkModules(*all, std::move(prepared->module))) {
       return InternalError{"the units do not link"};
     }
   }
   if (all == nullptr) all = lower::NewModule(context);
-
-  std::string problems;
-  llvm::raw_string_ostream stream(problems);
-  if (llvm::verifyModule(*all, &stream)) return InternalError{"invalid LLVM IR: " + problems};
-  if (optimizes) {
-    if (auto error = Optimize(*all, options.target)) return Internal(std::move(error));
-  }
   auto output = emit(*all, options.target);
   if (!output) return Explain(llvm::toString(output.takeError()), units, options.target);
   return std::move(*output);
@@ -116,7 +91,7 @@ Output DumpLlvm(std::span<const ptx::Unit* const> units, const Options& options)
     llvm::raw_string_ostream(text) << module;
     return llvm::Expected<std::string>(std::move(text));
   };
-  return Translate(units, options, print, /*optimizes=*/false);
+  return Translate(units, options, print);
 }
 
 Output DumpAssembly(std::span<const ptx::Unit* const> units, const Options& options) {
@@ -141,7 +116,7 @@ Output Link(std::span<const LinkInput> inputs, bool has_variables, const Target&
     tables_object = std::move(*object);
     objects.push_back(tables_object);
   }
-  auto linked = LinkObjects(objects, target);
+  auto linked = LinkObjects(objects);
   if (!linked) return Internal(linked.takeError());
   return std::move(*linked);
 }

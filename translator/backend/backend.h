@@ -42,7 +42,7 @@ struct LinkInput {
 // A code object. `has_variables` says that the resident unit is among the inputs.
 Output Link(std::span<const LinkInput> inputs, bool has_variables, const Target& target);
 
-// The units as one text: LLVM IR before optimisation, or assembly.
+// The units as one text: optimised LLVM IR, or assembly.
 Output DumpLlvm(std::span<const ptx::Unit* const> units, const Options& options);
 Output DumpAssembly(std::span<const ptx::Unit* const> units, const Options& options);
 

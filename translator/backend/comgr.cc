@@ -2,7 +2,6 @@
 
 #include <amd_comgr/amd_comgr.h>
 #include <llvm/ADT/ScopeExit.h>
-#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Object/ArchiveWriter.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/raw_ostream.h>
@@ -58,56 +57,27 @@ class DataSet {
   amd_comgr_data_set_t set_{};
 };
 
-llvm::Expected<std::string> Run(amd_comgr_action_kind_t action, const DataSet& input,
-                                amd_comgr_data_kind_t output_kind, const Target& target,
-                                std::vector<const char*> options) {
+llvm::Expected<std::string> Link(const DataSet& input) {
   amd_comgr_action_info_t info;
   Check(amd_comgr_create_action_info(&info));
-  const auto cleanup = llvm::make_scope_exit([&] { amd_comgr_destroy_action_info(info); });
-  // With no feature named, the code runs whether xnack and sramecc are on or off.
-  const std::string isa = "amdgcn-amd-amdhsa--" + std::string(target.name);
-  Check(amd_comgr_action_info_set_isa_name(info, isa.c_str()));
-  Check(amd_comgr_action_info_set_option_list(info, options.data(), options.size()));
+  const llvm::scope_exit cleanup([&] { amd_comgr_destroy_action_info(info); });
+  // comgr wants a GPU that it knows, but the linker goes by the objects.
+  Check(amd_comgr_action_info_set_isa_name(info, "amdgcn-amd-amdhsa--gfx906"));
+  const char* options[] = {"-Wl,--whole-archive"};
+  Check(amd_comgr_action_info_set_option_list(info, options, std::size(options)));
   Check(amd_comgr_action_info_set_logging(info, true));
 
   const DataSet output;
-  if (amd_comgr_do_action(action, info, input.handle(), output.handle()) !=
-      AMD_COMGR_STATUS_SUCCESS) {
+  if (amd_comgr_do_action(AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_EXECUTABLE, info, input.handle(),
+                          output.handle()) != AMD_COMGR_STATUS_SUCCESS) {
     return llvm::createStringError(output.Get(AMD_COMGR_DATA_KIND_LOG));
   }
-  return output.Get(output_kind);
-}
-
-llvm::Expected<std::string> Generate(const llvm::Module& module, const Target& target,
-                                     amd_comgr_action_kind_t action,
-                                     amd_comgr_data_kind_t output_kind) {
-  std::string bitcode;
-  llvm::raw_string_ostream stream(bitcode);
-  llvm::WriteBitcodeToFile(module, stream);
-  DataSet input;
-  input.Add(AMD_COMGR_DATA_KIND_BC, "unit.bc", bitcode);
-  // LLVM 19 swaps the operands of an SDWA instruction but not its opcode or selections, and so
-  // takes b - a for a - b (llvm-project pull request 106920; 123221 is another fault of the same
-  // pass).
-  return Run(action, input, output_kind, target,
-             {"-O3", "-Xclang", "-disable-llvm-passes", "-mcode-object-version=5", "-nogpulib",
-              "-mllvm", "-amdgpu-sdwa-peephole=0"});
+  return output.Get(AMD_COMGR_DATA_KIND_EXECUTABLE);
 }
 
 }  // namespace
 
-llvm::Expected<std::string> GenerateObject(const llvm::Module& module, const Target& target) {
-  return Generate(module, target, AMD_COMGR_ACTION_CODEGEN_BC_TO_RELOCATABLE,
-                  AMD_COMGR_DATA_KIND_RELOCATABLE);
-}
-
-llvm::Expected<std::string> GenerateAssembly(const llvm::Module& module, const Target& target) {
-  return Generate(module, target, AMD_COMGR_ACTION_CODEGEN_BC_TO_ASSEMBLY,
-                  AMD_COMGR_DATA_KIND_SOURCE);
-}
-
-llvm::Expected<std::string> LinkObjects(std::span<const std::string_view> objects,
-                                        const Target& target) {
+llvm::Expected<std::string> LinkObjects(std::span<const std::string_view> objects) {
   // With more than 128 inputs, comgr 6.3 hands the linker names that it has freed.
   std::vector<llvm::NewArchiveMember> members;
   members.reserve(objects.size());
@@ -120,8 +90,7 @@ llvm::Expected<std::string> LinkObjects(std::span<const std::string_view> object
   if (!archive) return archive.takeError();
   DataSet input;
   input.Add(AMD_COMGR_DATA_KIND_RELOCATABLE, "units.a", (*archive)->getBuffer());
-  return Run(AMD_COMGR_ACTION_LINK_RELOCATABLE_TO_EXECUTABLE, input, AMD_COMGR_DATA_KIND_EXECUTABLE,
-             target, {"-Wl,--whole-archive"});
+  return Link(input);
 }
 
 }  // namespace ptxd::backend

@@ -1,14 +1,16 @@
-// LLVM's optimiser. It runs here and not in comgr, so that its output can be mended.
+// LLVM's optimiser.
 #pragma once
 
 #include <llvm/IR/Module.h>
-#include <llvm/Support/Error.h>
 
 #include "proto/target.h"
 
 namespace ptxd::backend {
 
-// Makes the module ready for code generation.
-llvm::Error Optimize(llvm::Module& module, const Target& target);
+void Optimize(llvm::Module& module, const Target& target);
+
+// Finds which of the hardware's and the runtime's inputs each kernel can do without. The code must
+// not gain a use of one afterwards.
+void InferKernelInputs(llvm::Module& module, const Target& target);
 
 }  // namespace ptxd::backend

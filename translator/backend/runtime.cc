@@ -7,6 +7,8 @@
 
 #include <utility>
 
+#include "translator/passes/markers.h"
+
 extern "C" const char ptxd_runtime_begin[];
 extern "C" const char ptxd_runtime_end[];
 
@@ -14,7 +16,8 @@ namespace ptxd::backend {
 namespace {
 
 bool IsMissing(const llvm::Function& function) {
-  return function.isDeclaration() && !function.isIntrinsic();
+  return function.isDeclaration() && !function.isIntrinsic() &&
+         passes::MarkerOf(function) == passes::Marker::kNone;
 }
 
 // The constants that the device libraries are configured by.
@@ -26,8 +29,8 @@ void DefineControls(llvm::Module& module, const Target& target) {
       {"__oclc_correctly_rounded_sqrt32", 1},
       {"__oclc_finite_only_opt", 0},
       {"__oclc_unsafe_math_opt", 0},
-      {"__oclc_wavefrontsize64", target.is_rdna() ? 0 : 1},
-      {"__oclc_wavefrontsize_log2", target.is_rdna() ? 5 : 6},
+      {"__oclc_wavefrontsize64", target.wave_size == 64 ? 1 : 0},
+      {"__oclc_wavefrontsize_log2", llvm::Log2_32(target.wave_size)},
   };
   for (const auto& [name, value] : controls) {
     if (llvm::GlobalVariable* control = module.getNamedGlobal(name)) {
@@ -45,7 +48,7 @@ void SetAttributes(llvm::Function& function, const Target& target, bool flushes_
   function.setDoesNotThrow();
   function.addFnAttr("target-cpu", target.name);
   // A library function may name the features of the branches that this target never takes.
-  function.addFnAttr("target-features", target.is_rdna() ? "+wavefrontsize32" : "+wavefrontsize64");
+  function.addFnAttr("target-features", "+wavefrontsize" + std::to_string(target.wave_size));
   function.addFnAttr("denormal-fp-math", "ieee,ieee");
   function.addFnAttr("denormal-fp-math-f32",
                      flushes_f32 ? "preserve-sign,preserve-sign" : "ieee,ieee");
@@ -58,6 +61,7 @@ llvm::Error LinkRuntime(llvm::Module& module, const Target& target, bool flushes
     const llvm::StringRef bitcode(ptxd_runtime_begin, ptxd_runtime_end - ptxd_runtime_begin);
     auto library = llvm::getLazyBitcodeModule({bitcode, "runtime"}, module.getContext());
     if (!library) return library.takeError();
+    (*library)->setDataLayout(module.getDataLayout());
     if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded)) {
       return llvm::createStringError("the runtime does not link");
     }

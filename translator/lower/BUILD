@@ -13,6 +13,7 @@ cc_library(
     deps = [
         "//proto:object_info",
         "//proto:target",
+        "//translator/passes:markers",
         "//translator/ptx:module",
         "//translator/ptx:rows",
         "//translator/ptx:table",

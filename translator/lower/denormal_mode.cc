@@ -9,15 +9,12 @@
 namespace ptxd::lower {
 namespace {
 
+using ptx::Effect;
 using ptx::Type;
 
 // Flushing can be added to any instruction in software, but not taken away. So one instruction that
 // needs denormals decides for the unit.
 enum class Need : uint8_t { kNothing, kPrefersFlushing, kDenormals };
-
-bool IsOneOf(std::string_view word, std::initializer_list<std::string_view> words) {
-  return llvm::is_contained(words, word);
-}
 
 // bf16 is computed in f32 and has the same denormals.
 bool IsHeldInF32(Type type) { return type == Type::kF32 || type == Type::kF32x2 || IsBf16(type); }
@@ -33,31 +30,21 @@ Need NeedOfConversion(const ptx::Instruction& in) {
     return IsHeldInF32(to) || (to == Type::kF16 && outwards) ? Need::kDenormals : Need::kNothing;
   }
   if (!IsHeldInF32(from)) return Need::kNothing;
-  if (ftz) return Need::kPrefersFlushing;
+  if (ftz && !(to == Type::kF16 && outwards)) return Need::kPrefersFlushing;
   // The others move bits, or turn a denormal into zero anyway.
   const bool sees_denormals = outwards || to == Type::kF64 || (to == from && in.Mentions("sat"));
   return sees_denormals ? Need::kDenormals : Need::kNothing;
 }
 
 Need NeedOf(const ptx::Instruction& in) {
-  const std::string_view opcode = in.opcode();
-  if (opcode == "cvt") return NeedOfConversion(in);
-  if (opcode == "atom" || opcode == "red" || opcode == "cp.reduce.async.bulk") {
-    const bool flushes = in.type() == Type::kF32 && in.Mentions("global");
-    return IsHeldInF32(in.type()) && !flushes ? Need::kDenormals : Need::kNothing;
+  if (in.Has(Effect::kConverts)) return NeedOfConversion(in);
+  if (llvm::none_of(in.spelling->types, IsHeldInF32)) return Need::kNothing;
+  if (in.Has(Effect::kUpdates)) {
+    return in.type() == Type::kF32 && in.Mentions("global") ? Need::kNothing : Need::kDenormals;
   }
-  if (!IsOneOf(opcode,
-               {"add", "sub", "mul", "fma", "mad", "div", "rcp", "sqrt", "rsqrt", "lg2",
-                "ex2", "sin", "cos", "abs", "neg", "min", "max", "setp", "set",   "slct"}) ||
-      !IsHeldInF32(in.type(IsOneOf(opcode, {"set", "slct"}) ? 1 : 0))) {
-    return Need::kNothing;
-  }
-  if (!in.Mentions("ftz")) {
-    return IsOneOf(opcode, {"abs", "neg", "sin", "cos"}) ? Need::kNothing : Need::kDenormals;
-  }
-  // See float/rounding.h.
-  const bool directed = in.Mentions("rz") || in.Mentions("rm") || in.Mentions("rp");
-  return directed && !IsOneOf(opcode, {"add", "sub"}) ? Need::kDenormals : Need::kPrefersFlushing;
+  if (!in.Has(Effect::kDenormals)) return Need::kNothing;
+  return in.Mentions("ftz") && !in.Has(Effect::kCorrects) ? Need::kPrefersFlushing
+                                                          : Need::kDenormals;
 }
 
 }  // namespace

@@ -2,13 +2,12 @@
 
 namespace ptxd::lower {
 
-#define PTX_FORM(handler, opcode, modifiers, operands) \
-  void Lower##handler(Emitter& e, const ptx::Instruction& in);
+#define PTX_FORM(handler, ...) void Lower##handler(Emitter& e, const ptx::Instruction& in);
 #include "translator/ptx/table/all.inc"
 
 void Dispatch(Emitter& e, const ptx::Instruction& in) {
   static constexpr void (*kHandlers[])(Emitter&, const ptx::Instruction&) = {
-#define PTX_FORM(handler, opcode, modifiers, operands) Lower##handler,
+#define PTX_FORM(handler, ...) Lower##handler,
 #include "translator/ptx/table/all.inc"
   };
   kHandlers[in.spelling->form](e, in);

@@ -1,5 +1,6 @@
 #include "translator/lower/emitter.h"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -26,8 +27,7 @@ Emitter::Emitter(UnitContext& unit, const ptx::Function& function)
     : IRBuilder(unit.module.getContext()),
       unit_(unit),
       function_(function),
-      code_(unit.functions.at(&function)),
-      registers_(function.registers.size()) {
+      code_(unit.functions.at(&function)) {
   // The entry block holds only the frame and what every later block may rely on.
   SetInsertPoint(NewBlock());
   return_block_ = NewBlock();
@@ -58,7 +58,8 @@ llvm::Type* Emitter::TypeOf(ptx::Type type) {
 }
 
 llvm::AllocaInst* Emitter::Allocate(llvm::Type* type) {
-  return new llvm::AllocaInst(type, kPrivateSpace, "", code_->getEntryBlock().getTerminator());
+  return new llvm::AllocaInst(type, kPrivateSpace, "",
+                              code_->getEntryBlock().getTerminator()->getIterator());
 }
 
 llvm::AllocaInst* Emitter::Temporary(llvm::Type* type) {
@@ -74,6 +75,10 @@ llvm::AllocaInst* Emitter::Register(uint32_t index) {
 llvm::Value* Emitter::ReadRegister(uint32_t index) {
   llvm::AllocaInst* slot = Register(index);
   return CreateLoad(slot->getAllocatedType(), slot);
+}
+
+void Emitter::WriteRegister(uint32_t index, llvm::Value* value) {
+  CreateStore(value, Register(index));
 }
 
 namespace {
@@ -136,6 +141,12 @@ llvm::Value* Emitter::Read(const ptx::Operand& operand) {
 
 llvm::Value* Emitter::ReadBits(const ptx::Operand& operand) {
   return CreateBitCast(Read(operand), getIntNTy(ptx::Bits(operand.type)));
+}
+
+llvm::Value* Emitter::ReadKnown(const ptx::Operand& operand) {
+  if (!constants_) constants_.emplace(function_);
+  const std::optional<uint32_t> constant = constants_->of(operand);
+  return constant ? getInt32(*constant) : ReadBits(operand);
 }
 
 Values Emitter::ReadElements(const ptx::Operand& operand) {
@@ -324,6 +335,37 @@ void Emitter::DoWhile(llvm::function_ref<llvm::Value*()> body) {
   llvm::BasicBlock* after = NewBlock();
   CreateCondBr(again, loop, after);
   SetInsertPoint(after);
+}
+
+llvm::Function* Emitter::Outline(const llvm::Twine& name, llvm::ArrayRef<llvm::Type*> parameters,
+                                 llvm::function_ref<Values(const Values&)> body) {
+  const auto declare = [&](llvm::Type* result, const llvm::Twine& as) {
+    return llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
+                                  llvm::GlobalValue::InternalLinkage, as, unit_.module);
+  };
+  // The type of the result is known only afterwards.
+  llvm::Function* draft = declare(getVoidTy(), "");
+  const InsertPointGuard place(*this);
+  llvm::Function* const outer = std::exchange(code_, draft);
+  auto registers = std::exchange(registers_, decltype(registers_)());
+  auto temporaries = std::exchange(temporaries_, {});
+  SetInsertPoint(NewBlock());
+  llvm::BasicBlock* start = NewBlock();
+  CreateBr(start);
+  SetInsertPoint(start);
+  const Values results = body(Values(llvm::make_pointer_range(draft->args())));
+
+  const auto types =
+      llvm::map_to_vector(results, [](llvm::Value* value) { return value->getType(); });
+  code_ = declare(llvm::StructType::get(getContext(), types), name);
+  code_->splice(code_->end(), draft);
+  for (auto [from, to] : llvm::zip(draft->args(), code_->args())) from.replaceAllUsesWith(&to);
+  draft->eraseFromParent();
+  CreateAggregateRet(results.data(), results.size());
+  Finish();
+  registers_ = std::move(registers);
+  temporaries_ = std::move(temporaries);
+  return std::exchange(code_, outer);
 }
 
 void Emitter::Finish() {

@@ -15,10 +15,12 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "translator/lower/constants.h"
 #include "translator/lower/unit_context.h"
 #include "translator/ptx/module.h"
 
@@ -47,6 +49,8 @@ class Emitter : public llvm::IRBuilder<> {
   llvm::Value* Read(const ptx::Operand& operand);
   // The same, as an integer.
   llvm::Value* ReadBits(const ptx::Operand& operand);
+  // The same, as a constant if it is a register that always holds one.
+  llvm::Value* ReadKnown(const ptx::Operand& operand);
   Values ReadElements(const ptx::Operand& operand);
   // The value is of any type as wide as operand.type. It is sign-extended into a wider register if
   // that type is signed, and otherwise zero-extended.
@@ -96,6 +100,10 @@ class Emitter : public llvm::IRBuilder<> {
   // Emits `body` to run again while the condition that it returns holds.
   void DoWhile(llvm::function_ref<llvm::Value*()> body);
 
+  // Emits `body` as a new function, which returns a struct. It has registers of its own.
+  llvm::Function* Outline(const llvm::Twine& name, llvm::ArrayRef<llvm::Type*> parameters,
+                          llvm::function_ref<Values(const Values& arguments)> body);
+
   // For control flow. A label's block, and the blocks that `ret` and `exit` go to.
   llvm::BasicBlock* BlockOf(uint32_t label);
   llvm::BasicBlock* return_block() const { return return_block_; }
@@ -107,6 +115,7 @@ class Emitter : public llvm::IRBuilder<> {
   void BeginInstruction(const ptx::Instruction& instruction);
   void EndInstruction();
   llvm::Value* ReadRegister(uint32_t index);
+  void WriteRegister(uint32_t index, llvm::Value* value);
   // Turns registers and temporaries into SSA values.
   void Finish();
 
@@ -124,10 +133,11 @@ class Emitter : public llvm::IRBuilder<> {
   llvm::Function* code_;
   llvm::BasicBlock* return_block_;
   llvm::BasicBlock* exit_block_;
-  std::vector<llvm::AllocaInst*> registers_;
+  llvm::DenseMap<uint32_t, llvm::AllocaInst*> registers_;
   std::vector<llvm::AllocaInst*> temporaries_;
   llvm::AllocaInst* carry_ = nullptr;
   Stack stack_;
+  std::optional<Constants> constants_;
   llvm::DenseMap<uint32_t, llvm::BasicBlock*> blocks_;
   llvm::DenseMap<const ptx::Variable*, llvm::Value*> addresses_;
   const ptx::Instruction* instruction_ = nullptr;

@@ -7,11 +7,13 @@
 
 #include "translator/lower/address.h"
 #include "translator/lower/control/convention.h"
-#include "translator/lower/dispatch.h"
 #include "translator/lower/emitter.h"
 #include "translator/lower/float/finish.h"
+#include "translator/lower/lower.h"
 #include "translator/lower/matrix/finish.h"
-#include "translator/lower/warp_layout.h"
+#include "translator/lower/warp/barrier.h"
+#include "translator/lower/warp/geometry.h"
+#include "translator/lower/warp/site.h"
 
 namespace ptxd::lower {
 namespace {
@@ -20,14 +22,19 @@ uint64_t Volume(const std::array<uint32_t, 3>& block) {
   return std::min<uint64_t>(uint64_t{block[0]} * block[1], 1 << 20) * block[2];
 }
 
-void SetLaunchBounds(const UnitContext& unit, const ptx::Function& kernel, llvm::Function& code,
+void SetLaunchBounds(UnitContext& unit, const ptx::Function& kernel, llvm::Function& code,
                      KernelInfo& info) {
   const unsigned factor = unit.layout == WarpLayout::kSparse ? 2 : 1;
   const uint64_t required = Volume(kernel.required_block);
   info.required_block = kernel.required_block;
-  info.max_threads = 1024 / factor;
-  for (const uint64_t bound : {Volume(kernel.max_block), required}) {
-    if (bound != 0) info.max_threads = std::min<uint64_t>(info.max_threads, bound);
+  info.max_threads = std::min(MostThreads(kernel), 1024 / factor);
+  if (factor == 2 && required > kMostSparseThreads) {
+    unit.diagnostics.push_back(
+        {.location = kernel.location,
+         .message = "wave mode 'sparse' allows 512 threads in a block, and the kernel requires " +
+                    std::to_string(required),
+         .hint = "Use wave mode 'auto' or 'paired'.",
+         .cause = "wave mode"});
   }
   const std::string most = std::to_string(info.max_threads * factor);
   const bool exact = required == info.max_threads;
@@ -62,14 +69,12 @@ void LowerBody(Emitter& e) {
 
     const ptx::Instruction& in = function.body[i];
     e.BeginInstruction(in);
-    EmitBeforeInstruction(e, in);
     if (in.guard) {
       llvm::Value* guard = e.ReadRegister(*in.guard);
-      e.If(in.guard_negated ? e.CreateNot(guard) : guard, [&] { Dispatch(e, in); });
+      e.If(in.guard_negated ? e.CreateNot(guard) : guard, [&] { LowerWithMarkers(e, in); });
     } else {
-      Dispatch(e, in);
+      LowerWithMarkers(e, in);
     }
-    EmitAfterInstruction(e, in);
     e.EndInstruction();
   }
 }
@@ -78,10 +83,13 @@ void DefineKernel(Emitter& e, llvm::Function& code) {
   for (size_t i = 0; i < code.arg_size(); ++i) {
     e.Bind(*e.function().parameters[i].variable, code.getArg(i));
   }
-  // Lanes that the prologue dismisses were never threads, so they skip the exit code.
-  EmitKernelPrologue(e);
   llvm::BasicBlock* end = e.NewBlock();
-  e.return_block()->replaceAllUsesWith(end);
+  if (e.unit().layout == WarpLayout::kSparse) {
+    llvm::BasicBlock* body = e.NewBlock();
+    e.CreateCondBr(HoldsThread(e), body, end);
+    e.SetInsertPoint(body);
+  }
+  EmitBarrierSetUp(e);
   LowerBody(e);
   e.CreateBr(e.return_block());
 
@@ -89,7 +97,7 @@ void DefineKernel(Emitter& e, llvm::Function& code) {
   e.CreateBr(e.exit_block());
   e.exit_block()->moveAfter(&code.back());
   e.SetInsertPoint(e.exit_block());
-  EmitThreadExit(e);
+  EmitBarrierExit(e);
   e.CreateBr(end);
   end->moveAfter(e.GetInsertBlock());
   e.SetInsertPoint(end);
@@ -116,6 +124,14 @@ void DefineDeviceFunction(Emitter& e, llvm::Function& code) {
 }
 
 }  // namespace
+
+uint32_t MostThreads(const ptx::Function& kernel) {
+  uint64_t most = 1024;
+  for (const uint64_t bound : {Volume(kernel.max_block), Volume(kernel.required_block)}) {
+    if (bound != 0) most = std::min(most, bound);
+  }
+  return most;
+}
 
 KernelInfo DeclareKernel(UnitContext& unit, const ptx::Function& kernel) {
   llvm::LLVMContext& context = unit.module.getContext();
@@ -162,7 +178,7 @@ void DefineFunction(UnitContext& unit, const ptx::Function& function) {
   if (!function.diagnostics.empty()) {
     // Only a variable's initialiser refers to it. Kernels that could call it have failed.
     llvm::IRBuilder<> b(llvm::BasicBlock::Create(code.getContext(), "", &code));
-    b.CreateIntrinsic(llvm::Intrinsic::trap, {}, {});
+    b.CreateIntrinsic(llvm::Intrinsic::trap, {});
     b.CreateUnreachable();
     return;
   }

@@ -7,28 +7,16 @@
 #include "translator/lower/object_module.h"
 #include "translator/lower/unit_context.h"
 #include "translator/lower/variables.h"
-#include "translator/lower/warp_layout.h"
+#include "translator/lower/warp/barrier.h"
 
 namespace ptxd::lower {
 namespace {
 
-bool FunctionsExit(const ptx::Unit& unit) {
-  for (const ptx::Function* function : unit.functions) {
-    for (const ptx::Instruction& in : function->body) {
-      if (function->diagnostics.empty() && in.opcode() == "exit") return true;
-    }
-  }
-  return false;
-}
-
-// Only cvta makes a generic address of shared or local memory.
-bool HasWindows(const ptx::Unit& unit) {
-  bool found = false;
-  ForEachInstruction(unit, [&](const ptx::Instruction& in) {
-    found |= in.opcode() == "cvta" && !in.Mentions("to") && !in.Mentions("global") &&
-             !in.Mentions("const");
+bool HasEffect(std::span<const ptx::Function* const> functions, ptx::Effect effect) {
+  return llvm::any_of(functions, [&](const ptx::Function* function) {
+    return function->diagnostics.empty() &&
+           llvm::any_of(function->body, [&](const ptx::Instruction& in) { return in.Has(effect); });
   });
-  return found;
 }
 
 KernelInfo OverflowForm(KernelInfo kernel) {
@@ -43,15 +31,18 @@ KernelInfo OverflowForm(KernelInfo kernel) {
 }  // namespace
 
 Lowered LowerUnit(llvm::LLVMContext& context, const ptx::Unit& unit, const Target& target,
-                  std::optional<WarpLayout> forced) {
+                  const Plan& plan) {
   std::unique_ptr<llvm::Module> module = NewModule(context);
   UnitContext shared{.unit = unit,
                      .target = target,
                      .module = *module,
+                     .layout = plan.layout,
+                     .outlines_sites = plan.outlines_sites,
+                     .counted_barriers = CountedBarriers(unit),
                      .flushes_f32 = ShouldFlushF32(unit),
-                     .functions_exit = FunctionsExit(unit),
-                     .has_windows = HasWindows(unit)};
-  ChooseWarpLayout(shared, forced);
+                     .functions_exit = HasEffect(unit.functions, ptx::Effect::kExits),
+                     .has_windows = HasEffect(unit.kernels, ptx::Effect::kWindow) ||
+                                    HasEffect(unit.functions, ptx::Effect::kWindow)};
 
   std::vector<KernelInfo> kernels;
   kernels.reserve(unit.kernels.size());
@@ -64,7 +55,7 @@ Lowered LowerUnit(llvm::LLVMContext& context, const ptx::Unit& unit, const Targe
   for (const ptx::Function* function : unit.functions) DefineFunction(shared, *function);
   if (!shared.diagnostics.empty()) return {.diagnostics = std::move(shared.diagnostics)};
 
-  Lowered lowered{.flushes_f32 = shared.flushes_f32};
+  Lowered lowered{.flushes_f32 = shared.flushes_f32, .gains_from_sparse = shared.gains_from_sparse};
   ObjectInfo info;
   for (auto [kernel, footprint] : llvm::zip(kernels, unit.footprints)) {
     kernel.uses_dynamic_shared = footprint.uses_dynamic_shared;

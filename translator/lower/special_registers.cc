@@ -32,16 +32,15 @@ llvm::Value* LaneMask(Emitter& e, std::string_view relation) {
   return relation.starts_with('l') ? e.CreateNot(mask) : mask;
 }
 
-// The steady counter runs at 25 MHz up to CDNA 2, and at 100 MHz on the others.
 llvm::Value* Nanoseconds(Emitter& e) {
-  return e.CreateMul(e.CreateIntrinsic(llvm::Intrinsic::readsteadycounter, {}, {}),
-                     e.getInt64(e.target().family <= Family::kCdna2 ? 40 : 10));
+  return e.CreateMul(e.CreateIntrinsic(llvm::Intrinsic::readsteadycounter, {}),
+                     e.getInt64(e.target().steady_tick_nanoseconds));
 }
 
 // RDNA 3 has no wide cycle counter, so from there on the clock is a steady 2 GHz.
 llvm::Value* Cycles(Emitter& e) {
-  if (e.target().family >= Family::kRdna3) return e.CreateShl(Nanoseconds(e), 1);
-  return e.CreateIntrinsic(llvm::Intrinsic::amdgcn_s_memtime, {}, {});
+  if (!e.target().has_cycle_counter) return e.CreateShl(Nanoseconds(e), 1);
+  return e.CreateIntrinsic(llvm::Intrinsic::amdgcn_s_memtime, {});
 }
 
 struct HardwareField {
@@ -55,8 +54,9 @@ std::vector<HardwareField> ProcessorFields(const Target& target) {
   constexpr unsigned kHwId = 4;
   constexpr unsigned kXccId = 20;
   constexpr unsigned kHwId1 = 23;
-  if (target.is_rdna()) return {{kHwId1, 18, 3}, {kHwId1, 16, 1}, {kHwId1, 10, 4}};
-  if (target.family == Family::kCdna3) return {{kXccId, 0, 3}, {kHwId, 8, 8}};
+  if (target.unit_id == Target::UnitId::kHwId1)
+    return {{kHwId1, 18, 3}, {kHwId1, 16, 1}, {kHwId1, 10, 4}};
+  if (target.unit_id == Target::UnitId::kHwIdAndXcc) return {{kXccId, 0, 3}, {kHwId, 8, 8}};
   return {{kHwId, 8, 8}};
 }
 
@@ -128,7 +128,7 @@ llvm::Value* Scalar(Emitter& e, std::string_view name) {
   if (name == "nwarpid") return e.getInt32(32);
   if (name == "smid") return ProcessorId(e);
   if (name == "nsmid") return ProcessorIdLimit(e);
-  if (name == "gridid") return e.CreateIntrinsic(llvm::Intrinsic::amdgcn_dispatch_id, {}, {});
+  if (name == "gridid") return e.CreateIntrinsic(llvm::Intrinsic::amdgcn_dispatch_id, {});
   if (name == "clock" || name == "clock64") return Cycles(e);
   if (name == "clock_hi") return e.CreateLShr(Cycles(e), 32);
   if (name == "globaltimer" || name == "globaltimer_lo") return Nanoseconds(e);

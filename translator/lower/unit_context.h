@@ -4,7 +4,6 @@
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/IR/Module.h>
 
-#include <memory>
 #include <vector>
 
 #include "proto/object_info.h"
@@ -20,14 +19,21 @@ inline constexpr unsigned kLdsSpace = 3;
 inline constexpr unsigned kConstantSpace = 4;
 inline constexpr unsigned kPrivateSpace = 5;
 
-struct WarpPlan;
+// How to lower a unit.
+struct Plan {
+  WarpLayout layout = WarpLayout::kWave32;
+  // Whether its sites are functions of their own, as the lane scheduler needs them.
+  bool outlines_sites = false;
+};
 
 struct UnitContext {
   const ptx::Unit& unit;
   const Target& target;
   llvm::Module& module;
   WarpLayout layout = WarpLayout::kWave32;
-  std::shared_ptr<WarpPlan> warp_plan;
+  bool outlines_sites = false;
+  // Bit i is set if barrier i may be given a thread count.
+  uint16_t counted_barriers = 0;
   // Whether the unit runs with the hardware flushing f32 denormals.
   bool flushes_f32 = false;
   // Whether a device function has `exit`. Each then also returns whether its thread has ended.
@@ -42,6 +48,8 @@ struct UnitContext {
   llvm::DenseMap<const ptx::Variable*, unsigned> import_slots{0};
 
   std::vector<ptx::Diagnostic> diagnostics;
+  // Whether a product had to do without the matrix unit, for the sake of the wave's other warp.
+  bool gains_from_sparse = false;
 };
 
 // Calls `visit(instruction)` on every instruction of the unit.

@@ -4,11 +4,42 @@ package(
 )
 
 cc_library(
-    name = "overflow",
-    srcs = ["overflow.cc"],
-    hdrs = ["overflow.h"],
+    name = "markers",
+    srcs = ["markers.cc"],
+    hdrs = ["markers.h"],
+    deps = ["@conda//:llvm"],
+)
+
+cc_library(
+    name = "passes",
+    srcs = glob(
+        ["*.cc"],
+        exclude = [
+            "*_test.cc",
+            "markers.cc",
+        ],
+    ),
+    hdrs = glob(
+        ["*.h"],
+        exclude = ["markers.h"],
+    ),
     deps = [
+        ":markers",
         "//proto:object_info",
+        "//proto:target",
+        "@conda//:llvm",
+    ],
+)
+
+cc_test(
+    name = "passes_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":markers",
+        ":passes",
+        "//proto:target",
+        "//translator/backend:machine",
+        "@conda//:gtest_main",
         "@conda//:llvm",
     ],
 )

@@ -81,14 +81,15 @@ void SplitIfUnaligned(llvm::Instruction& in) {
 }
 
 // `start` is the global address of the first byte past LDS.
-llvm::Value* Redirect(llvm::IRBuilder<>& b, llvm::Value* pointer, llvm::Value* start) {
+llvm::Value* Redirect(llvm::IRBuilder<>& b, llvm::Value* pointer, llvm::Value* start,
+                      uint32_t lds_bytes) {
   llvm::Type* i64 = b.getInt64Ty();
   llvm::Value* window =
       b.CreatePtrToInt(b.CreateAddrSpaceCast(
                            llvm::ConstantPointerNull::get(b.getPtrTy(LOCAL_ADDRESS)), b.getPtrTy()),
                        i64);
   llvm::Value* address = b.CreatePtrToInt(pointer, i64);
-  llvm::Value* lds = b.getInt64(kMaxSharedBytes);
+  llvm::Value* lds = b.getInt64(lds_bytes);
   if (pointer->getType()->getPointerAddressSpace() == LOCAL_ADDRESS) {
     llvm::Value* base =
         b.CreateSelect(b.CreateICmpULT(address, lds), window, b.CreateSub(start, lds));
@@ -100,7 +101,7 @@ llvm::Value* Redirect(llvm::IRBuilder<>& b, llvm::Value* pointer, llvm::Value* s
                           b.getPtrTy());
 }
 
-llvm::Error RedirectAccesses(llvm::Function& function) {
+llvm::Error RedirectAccesses(llvm::Function& function, uint32_t lds_bytes) {
   for (llvm::Instruction& in : llvm::make_early_inc_range(llvm::instructions(function))) {
     SplitIfUnaligned(in);
   }
@@ -109,7 +110,7 @@ llvm::Error RedirectAccesses(llvm::Function& function) {
   for (llvm::Instruction& in : llvm::instructions(function)) {
     if (llvm::Use* pointer = PointerOf(in); pointer != nullptr && MayOverflow(*pointer)) {
       b.SetInsertPoint(&in);
-      pointer->set(Redirect(b, *pointer, start));
+      pointer->set(Redirect(b, *pointer, start, lds_bytes));
     }
     const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&in);
     if (intrinsic != nullptr && intrinsic->mayReadOrWriteMemory() &&
@@ -231,14 +232,15 @@ void DeclareOverflowRuntime(llvm::Module& module) {
   module.getOrInsertFunction(kOverflowSharedBytes, b.getInt32Ty());
 }
 
-llvm::Error AddOverflowForms(llvm::Module& module, std::span<const std::string> kernels) {
+llvm::Error AddOverflowForms(llvm::Module& module, std::span<const std::string> kernels,
+                             uint32_t lds_bytes) {
   Copier copier(module);
   std::vector<llvm::Function*> forms;
   for (const std::string& name : kernels) {
     forms.push_back(copier.CopyKernel(*module.getFunction(name)));
   }
   for (llvm::Function* copy : copier.Finish()) {
-    if (llvm::Error error = RedirectAccesses(*copy)) return error;
+    if (llvm::Error error = RedirectAccesses(*copy, lds_bytes)) return error;
   }
   for (llvm::Function* form : forms) HoldSlot(*form);
   return llvm::Error::success();

@@ -17,6 +17,7 @@ namespace ptxd::passes {
 void DeclareOverflowRuntime(llvm::Module& module);
 
 // Adds a copy of each kernel, named with kOverflowSuffix, and of all that it may call.
-llvm::Error AddOverflowForms(llvm::Module& module, std::span<const std::string> kernels);
+llvm::Error AddOverflowForms(llvm::Module& module, std::span<const std::string> kernels,
+                             uint32_t lds_bytes);
 
 }  // namespace ptxd::passes

@@ -6,6 +6,7 @@ package(
 cc_library(
     name = "module",
     hdrs = [
+        "effects.h",
         "module.h",
         "type.h",
     ],

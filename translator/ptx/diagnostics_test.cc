@@ -342,7 +342,9 @@ TEST(LimitsTest, TheLargeOnesAreRefusedBeforeTheirMemoryIsUsed) {
   const auto unread = std::make_unique_for_overwrite<char[]>(kMaxSourceBytes + 1);
   EXPECT_EQ(Problems({unread.get(), kMaxSourceBytes + 1}),
             "0:0: more than 536870912 bytes of PTX, which is the limit");
-  EXPECT_THAT(Problems(InModule(".global .b8 x[2][1 << 28] = {{0}, {1}};")),
+  std::string ones(kMaxInitialBytes / 8, '1');
+  for (size_t i = 1; i < ones.size(); i += 2) ones[i] = ',';
+  EXPECT_THAT(Problems(InModule(".global .b128 x[] = {" + ones + "1};")),
               HasSubstr("more than 268435456 bytes of initial values"));
   EXPECT_THAT(Problems(InModule(".global .b8 x[][1 << 36] = {{0}, {0}};")),
               HasSubstr("bytes in a variable"));

@@ -27,8 +27,13 @@ class InitializerParser {
   }
 
   // The depth is bounded by the limit on dimensions.
-  void ParseLevel(size_t level, uint64_t offset) {
-    if (level == extents_.size()) return ParseScalar(offset);
+  // Returns the offset past its last value. The manual pads an inner list that is too short, but on
+  // NVIDIA's GPUs the next one follows at once.
+  uint64_t ParseLevel(size_t level, uint64_t offset) {
+    if (level == extents_.size()) {
+      ParseScalar(offset);
+      return offset + strides_.back();
+    }
     const bool is_open = level == 0 && declaration_.is_unsized;
     const uint64_t stride = strides_[level + 1];
     uint64_t count = 0;
@@ -41,11 +46,13 @@ class InitializerParser {
                           Concat({"too many values for ", Quote(declaration_.name),
                                   "; expected at most ", std::to_string(count)}));
       }
-      ParseLevel(level + 1, offset + count++ * stride);
+      offset = ParseLevel(level + 1, offset);
+      ++count;
       if (!lexer_.Accept(',')) break;
     }
     lexer_.Expect('}');
     if (is_open) variable_.size = count * stride;
+    return offset;
   }
 
  private:

@@ -100,6 +100,11 @@ std::variant<Match, Diagnostic> MakeMatch(const Fit& fit) {
       spelling.modifiers.push_back(word);
     }
   }
+  for (const auto& [effect, needed] : Rows()[fit.form].effects) {
+    if (needed.empty() || std::ranges::find_first_of(needed, spelling.modifiers) != needed.end()) {
+      spelling.effects |= BitOf(effect);
+    }
+  }
   const std::vector<Space> named = SpacesOf(spelling);
   if (!named.empty()) match.space = named[0];
   for (Pattern& pattern : match.operands) {
@@ -123,6 +128,9 @@ std::variant<Match, Diagnostic> MakeMatch(const Fit& fit) {
       match.spaces.push_back(i < named.size() ? named[i] : match.space);
     }
     match.required += !pattern.optional;
+    if (pattern.is_destination || pattern.kind == Pattern::Kind::kCall) {
+      spelling.destinations += 1 + pattern.takes_predicate;
+    }
     match.produced += pattern.kind == Pattern::Kind::kCall ? 3 : 1 + pattern.takes_predicate;
   }
   if (!match.operands.empty() && match.operands.back().is_policy &&

@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "translator/ptx/effects.h"
 #include "translator/ptx/type.h"
 
 namespace ptxd::ptx {
@@ -113,6 +114,9 @@ struct Spelling {
   std::vector<Type> types;
   // The others, without dots, in the order of the row's groups.
   std::vector<std::string_view> modifiers;
+  Effects effects = 0;
+  // How many of the first operands it writes. For a call, the list of results.
+  uint8_t destinations = 0;
 };
 
 struct Instruction {
@@ -127,6 +131,8 @@ struct Instruction {
   std::string_view opcode() const { return spelling->opcode; }
   Type type(size_t i = 0) const { return spelling->types[i]; }
   const Operand& operator[](size_t i) const { return operands[i]; }
+  std::span<const Operand> destinations() const { return operands.first(spelling->destinations); }
+  bool Has(Effect effect) const { return (spelling->effects & BitOf(effect)) != 0; }
   // For analyses. A lowering asks its Emitter, which records that the modifier was consumed.
   bool Mentions(std::string_view modifier) const {
     for (const std::string_view present : spelling->modifiers) {

@@ -121,6 +121,13 @@ Row ReadRow(const Form& form, const Sets& sets) {
   for (const std::string_view text : Split(form.operands, ',')) {
     if (!ReadPattern(text, row.operands.emplace_back())) row.error = "bad operand " + Quote(text);
   }
+  for (const std::string_view text : Split(form.effects, ' ')) {
+    const std::vector<std::string_view> parts = Split(text, ':');
+    const size_t index = std::ranges::find(kEffectNames, parts[0]) - kEffectNames.begin();
+    if (index == kEffectNames.size()) row.error = "bad effect " + Quote(text);
+    row.effects.push_back(
+        {static_cast<Effect>(index), ReadWords(parts.size() > 1 ? parts[1] : "", sets)});
+  }
   return row;
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "translator/ptx/effects.h"
 #include "translator/ptx/type.h"
 
 namespace ptxd::ptx {
@@ -42,9 +43,16 @@ struct Pattern {
   std::vector<std::pair<int64_t, int64_t>> ranges;
 };
 
+struct Consequence {
+  Effect effect;
+  // A spelling needs one of these, if there are any.
+  std::vector<std::string_view> modifiers;
+};
+
 struct Row {
   std::vector<Group> groups;
   std::vector<Pattern> operands;
+  std::vector<Consequence> effects;
   // What is wrong with the notation. Such a row matches nothing.
   std::string error;
 };

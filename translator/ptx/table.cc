@@ -16,7 +16,7 @@ struct Table {
 // Any row, as constant data: a call for each would be slow to compile.
 struct Entry {
   enum Kind { kSection, kSet, kForm, kSpecial, kRefusal } kind;
-  const char* text[4];
+  const char* text[5];
   Type type;
   Refusal::Kind refusal;
 };
@@ -47,7 +47,8 @@ Table ReadEntries() {
         table.sets.push_back({text[0], text[1], table.forms.size()});
         break;
       case Entry::kForm:
-        table.forms.push_back({section, text[0], text[1], text[2], text[3]});
+        table.forms.push_back(
+            {section, text[0], text[1], text[2], text[3], text[4] != nullptr ? text[4] : ""});
         break;
       case Entry::kSpecial:
         table.special_registers.push_back({text[0], type});

@@ -16,6 +16,7 @@ struct Form {
   std::string_view opcode;
   std::string_view modifiers;
   std::string_view operands;
+  std::string_view effects;
 };
 
 struct SpecialRegister {

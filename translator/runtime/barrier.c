@@ -17,18 +17,29 @@ static LDS struct {
   uint64_t arrived[kBarriers];
   // A bit for each warp that has ended, or is not in the block.
   uint32_t gone;
+  // A byte for each warp, which counts its threads that have ended.
+  uint32_t ended[kWarps / 4];
   // Where each warp gets the result of its bar.red.
   uint16_t sums[kWarps];
 } __ptxd_barriers __attribute__((loader_uninitialized));
 
 void __ptxd_barrier_set_up(uint32_t threads) {
   for (int id = 0; id < kBarriers; ++id) __ptxd_barriers.arrived[id] = 0;
+  for (int i = 0; i < kWarps / 4; ++i) __ptxd_barriers.ended[i] = 0;
   __ptxd_barriers.gone = ~1U << (threads - 1) / 32;
 }
 
-void __ptxd_barrier_exit(uint32_t warp) {
+void __ptxd_barrier_end_warp(uint32_t warp) {
   __scoped_atomic_fetch_or(&__ptxd_barriers.gone, 1U << warp, __ATOMIC_RELAXED,
                            __MEMORY_SCOPE_WRKGRP);
+}
+
+void __ptxd_barrier_end_thread(uint32_t warp, uint32_t threads) {
+  const uint32_t shift = warp % 4 * 8;
+  const uint8_t earlier = __scoped_atomic_fetch_add(&__ptxd_barriers.ended[warp / 4], 1U << shift,
+                                                    __ATOMIC_RELAXED, __MEMORY_SCOPE_WRKGRP) >>
+                          shift;
+  if (earlier == 31 || 32 * warp + earlier + 1 == threads) __ptxd_barrier_end_warp(warp);
 }
 
 static int NoneLeftToArrive(uint64_t state) {
@@ -62,11 +73,13 @@ void __ptxd_barrier_arrive(uint32_t id, uint32_t warp, uint32_t threads, int32_t
 }
 
 // Only a warp itself sets its bit, so a clear bit means that the barrier has completed since.
-void __ptxd_barrier_wait(uint32_t id, uint32_t warp) {
+uint32_t __ptxd_barrier_holds(uint32_t id, uint32_t warp) {
   LDS uint64_t* word = &__ptxd_barriers.arrived[id % kBarriers];
-  for (uint64_t state; (state = LOAD(word)) >> warp & 1; __builtin_amdgcn_s_sleep(1)) {
-    if (NoneLeftToArrive(state) && REPLACE(word, &state, 0)) DeliverSum(state);
-  }
+  uint64_t state = LOAD(word);
+  if ((state >> warp & 1) == 0) return 0;
+  if (NoneLeftToArrive(state) && REPLACE(word, &state, 0)) DeliverSum(state);
+  __builtin_amdgcn_s_sleep(1);
+  return 1;
 }
 
 uint32_t __ptxd_barrier_sum(uint32_t warp) {

@@ -1,9 +1,8 @@
-// vprintf and __assertfail. The host formats the text: ROCm's device library sends it the format
+// vprintf. The host formats the text: ROCm's device library sends it the format
 // and each argument as a string or as 64 bits, and waits until they are taken.
 #include <stdint.h>
 
 uint64_t __ockl_fprintf_stdout_begin(void);
-uint64_t __ockl_fprintf_stderr_begin(void);
 uint64_t __ockl_fprintf_append_args(uint64_t message, uint32_t count, uint64_t a, uint64_t b,
                                     uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g,
                                     uint32_t is_last);
@@ -84,25 +83,4 @@ static int32_t Print(uint64_t message, const char* text, uint64_t arguments) {
 [[gnu::noinline]] int32_t __ptxd_vprintf(uint64_t format, uint64_t arguments) {
   if (format == 0) return -1;
   return Print(__ockl_fprintf_stdout_begin(), (const char*)format, arguments);
-}
-
-[[gnu::noinline]] void __ptxd_assertfail(uint64_t message, uint64_t file, uint32_t line,
-                                         uint64_t function, [[maybe_unused]] uint64_t char_size,
-                                         uint32_t block_x, uint32_t block_y, uint32_t block_z,
-                                         uint32_t x, uint32_t y, uint32_t z, uint64_t flag) {
-  const struct {
-    uint64_t file;
-    uint32_t line;
-    uint64_t function;
-    uint32_t place[6];
-    uint64_t message;
-  } arguments = {file, line, function, {block_x, block_y, block_z, x, y, z}, message};
-  Print(__ockl_fprintf_stderr_begin(),
-        "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
-        (uint64_t)&arguments);
-  // HIP 6 ends the process at a trap, and HIP 7 cannot tell this one from others.
-  if (flag == 0) __builtin_trap();
-  __scoped_atomic_store_n((__attribute__((address_space(1))) uint32_t*)flag, 1, __ATOMIC_RELEASE,
-                          __MEMORY_SCOPE_SYSTEM);
-  __builtin_amdgcn_endpgm();
 }

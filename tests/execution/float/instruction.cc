@@ -52,6 +52,12 @@ uint64_t RoundResult(const FloatInstruction& in, Real value, bool ftz) {
   if (in.sat && (value.negative || value.is_nan())) value = {};
   uint64_t bits = Encode(value, format, in.direction);
   if (ftz) bits = Flush(bits, format);
+  // An f32 is too small if it is so with an unbounded exponent.
+  if (ftz && format.fraction_bits == 23 && (bits & format.nan()) == format.smallest_normal()) {
+    ++value.exponent;
+    const uint64_t doubled = Encode(value, format, in.direction) & format.nan();
+    if (doubled < 2 * format.smallest_normal()) bits &= format.sign();
+  }
   if (in.sat) bits = std::min(bits, Encode({.mantissa = 1}, format, in.direction));
   if (in.satfinite && Decode(bits, format).is_infinite()) --bits;
   return bits;

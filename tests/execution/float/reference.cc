@@ -190,9 +190,11 @@ ScalarCase Convert(const FloatInstruction& in) {
       const auto code = static_cast<int>(Lane(bits, from, lane));
       value = FromDouble(code == 255 ? NAN : std::ldexp(1, code - 127));
     } else {
-      value = ptx::IsFloat(from) ? ReadLane(bits, from, lane, in.ftz && from == Type::kF32)
-                                 : FromInteger(bits, from);
+      value = ptx::IsFloat(from)
+                  ? ReadLane(bits, from, lane, in.ftz && from == Type::kF32 && to != Type::kF16)
+                  : FromInteger(bits, from);
     }
+    if (in.Has("rna") && value.is_nan()) return bits & 0xffffe000;
     if (!ptx::IsFloat(to)) return ToInteger(value, to, from, in.direction);
     if (to == Type::kUe8m0x2) return ToScale(value, in);
     if (in.to_integral) value = ToIntegral(value, in.direction);

@@ -106,9 +106,16 @@ TEST_P(AddressTest, ABaseMayLieBeforeItsVariable) {
   EXPECT_EQ(out.Read(), (std::vector<uint32_t>{11, 12}));
 }
 
+// As on an H200. The manual fills the row with zeros.
+TEST_P(AddressTest, AShortInnerListIsFollowedByTheNext) {
+  const Module module(Header() + ".global .u32 table[2][3] = {{1, 2}, {4}};");
+  EXPECT_EQ(ReadMemory<uint32_t>(module.Global("table"), 6),
+            (std::vector<uint32_t>{1, 2, 4, 0, 0, 0}));
+}
+
 TEST_P(AddressTest, InitialisersHoldValuesAndAddresses) {
   const Module module(Header() + R"(
-.global .u32 table[2][3] = {{1, 2}, {4}};
+.global .u32 table[2][3] = {{1, 2}, {3, 4}};
 .const .s16 small[] = {-1, 7};
 .global .u64 pointers[3] = {generic(table)+4, generic(small)+2};
 .global .align 8 .u8 packed[9] = {9, 0xFF(generic(table)+12), 0xFF00(generic(table)+12),
@@ -129,7 +136,7 @@ TEST_P(AddressTest, InitialisersHoldValuesAndAddresses) {
   ASSERT_TRUE(module.Launch("k", {}, {out}));
   EXPECT_EQ(out.Read(), (std::vector<uint32_t>{2, 7, 0, 4}));
   EXPECT_EQ(ReadMemory<uint32_t>(module.Global("table"), 6),
-            (std::vector<uint32_t>{1, 2, 0, 4, 0, 6}));
+            (std::vector<uint32_t>{1, 2, 3, 4, 0, 6}));
 }
 
 TEST_P(AddressTest, DynamicSharedMemoryFollowsStaticAndHasOneAddress) {

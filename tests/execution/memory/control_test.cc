@@ -127,6 +127,13 @@ TEST_P(ControlTest, ThreadsCallDifferentFunctionsThroughATable) {
          [](uint32_t t) { return t % 2 == 0 ? 2 * t + 1 : t + 1000; });
 }
 
+// The carry of the first sum is no part of the second's.
+TEST_P(ControlTest, ACarryComesOnlyFromItsOwnSum) {
+  Expect("", R"(
+  sub.u32 %x, 0, %t; add.u32 %r, %x, 40; add.cc.u32 %x, %x, %x; addc.cc.u32 %r, %r, 0; addc.u32 %r, %r, %r;)",
+         [](uint32_t t) { return 2 * (40 - t + (t != 0)) + (t == 41); });
+}
+
 TEST_P(ControlTest, StructsOfOddSizePassByValue) {
   Expect(R"(
 .func (.param .align 1 .b8 r[3]) pick(.param .align 2 .b8 s[6], .param .b32 i) {

@@ -74,8 +74,11 @@ constexpr Edge kEdges[] = {
     {"testp.normal.f32", {0}, {1}},
     {"div.approx.f32", {kOne, 0x7f000000}, {0}},
     {"rcp.approx.ftz.f64", {kNan64}, {0x7fffffff00000000}},
-    {"mul.rn.ftz.f32", {0x00800000, 0x3f7fffff}, {0x00800000}},
-    {"cvt.rn.ftz.f32.f64", {0x380fffffe0000000}, {0x00800000}},
+    // These are as on an H200, which departs from the manual.
+    {"mul.rn.ftz.f32", {0x00800000, 0x3f7fffff}, {0}},
+    {"cvt.rn.ftz.f32.f64", {0x380fffffe0000000}, {0}},
+    {"cvt.rp.ftz.f16.f32", {1}, {1}},
+    {"cvt.rna.tf32.f32", {0x7f800001}, {0x7f800000}},
 };
 
 ScalarCase CaseOf(std::string_view spelling) {

@@ -73,7 +73,7 @@ TEST_P(WarpTest, BarriersDoNotWaitForThreadsThatEnded) {
 }
 
 // The bound is a multiple of the step, so all threads go round equally often.
-TEST_P(WarpTest, ALoopFromTheThreadsNumberStaysPaired) {
+TEST_P(WarpTest, BarriersInALoopFromTheThreadsNumber) {
   Expect(
       {R"(
   get %r1; mov.u32 %r2, %t; mov.u32 %r3, 0; setp.ge.u32 %p1, %r2, %r1; @%p1 bra DONE;
@@ -95,10 +95,8 @@ TEST_P(WarpTest, WarpsReachABarrierByDifferentInstructions) {
       odd + "st.shared.u32 [%slot], %v; @%p1 bar.sync 0; @!%p1 call wait;" + kPutPartners};
   for (const std::string& body : bodies) {
     SCOPED_TRACE(body);
-    Expect({.body = body,
-            .choice = Choice::kSparse,
-            .declarations = ".func wait() { bar.sync 0; ret; }"},
-           {Block(128)}, Partners, [](const Thread& thread) { return Words{thread.warp() % 2}; });
+    Expect({.body = body, .declarations = ".func wait() { bar.sync 0; ret; }"}, {Block(128)},
+           Partners, [](const Thread& thread) { return Words{thread.warp() % 2}; });
   }
 }
 
@@ -107,8 +105,7 @@ TEST_P(WarpTest, ABarrierWaitsForTheLastWritesOfAWarp) {
   and.b32 %r1, %t, 32; setp.eq.u32 %p1, %r1, 0; @%p1 bra STAY;
   st.shared.u32 [%slot], %v; ret;
 STAY: bar.sync 0;)" +
-                  kPutPartners,
-          .choice = Choice::kSparse},
+                  kPutPartners},
          {Block(128)},
          [](const Thread& thread) { return thread.warp() % 2 == 0 ? Partners(thread) : Words{}; });
 }
@@ -119,8 +116,7 @@ TEST_P(WarpTest, LanesReachAnUnalignedBarrierByDifferentInstructions) {
            "barrier.red.popc.u32 %r0, 1, " + vote + "; put %r0; ret;";
   };
   Expect({.body = "setp.lt.s32 %p1, %v, 0; setp.lt.u32 %p2, %t, 50; @%p1 bra OTHER;" + arm("%p2") +
-                  "OTHER:" + arm("%p1"),
-          .choice = Choice::kSparse},
+                  "OTHER:" + arm("%p1")},
          {Block(128)}, [](const Thread& thread) {
            return Words{Value(thread.t ^ 32),
                         Count(0, 128, [](uint32_t t) { return t < 50 || IsNegative(t); })};
@@ -141,8 +137,7 @@ AGAIN:
   barrier.red.and.pred %p0, %r1, 64, %p4; selp.u32 %r0, 1, 0, %p0; put %r0;
   bar.red.or.pred %p0, %r1, 64, !%p4; selp.u32 %r0, 1, 0, %p0; put %r0;
 ALL:
-  st.shared.u32 [%slot], %v; barrier.sync 0; ld.shared.u32 %r0, [slots+4*200]; put %r0;)",
-          .choice = Choice::kSparse},
+  st.shared.u32 [%slot], %v; barrier.sync 0; ld.shared.u32 %r0, [slots+4*200]; put %r0;)"},
          {Block(210), {.grid = {2}, .block = {480}}}, [](const Thread& thread) {
            const uint32_t id = (thread.warp() + 1) / 2;
            if (id == 0) return Words{Value(200)};
@@ -162,8 +157,7 @@ PRODUCE:
 CONSUME:
   barrier.sync 1, 64;)" +
                   kPutPartners + R"( barrier.cta.arrive 2, 64;
-  add.u32 %r1, %r1, 1; setp.lt.u32 %p3, %r1, 3; @%p3 bra CONSUME;)",
-          .choice = Choice::kSparse},
+  add.u32 %r1, %r1, 1; setp.lt.u32 %p3, %r1, 3; @%p3 bra CONSUME;)"},
          {Block(64), Block(160)}, [](const Thread& thread) {
            const uint32_t first = Value(thread.t + 32);
            return thread.warp() == 0 ? Words{first, first + 1, first + 2} : Words{};
@@ -177,8 +171,7 @@ TEST_P(WarpTest, ABarrierInSoftwareDoesNotWaitForWarpsThatEnded) {
   nanosleep.u32 3000; ret;
 STAY:
   st.shared.u32 [%slot], %v; bar.red.popc.u32 %r0, 1, %p1; put %r0;)" +
-                  kPutPartners,
-          .choice = Choice::kSparse},
+                  kPutPartners},
          {Block(160)}, [](const Thread& thread) {
            return thread.warp() < 4 ? Words{128, Value(thread.t ^ 32)} : Words{};
          });
@@ -207,7 +200,6 @@ WAIT: {}
   fence.acq_rel.cta; ld.volatile.shared.u32 %r0, [slots+4]; put %r0;
   st.volatile.shared.u32 [slots+4], %v; add.u32 %r4, %r1, 1; st.release.cta.shared.u32 [slots], %r4;)",
                                               poll),
-            .choice = Choice::kSparse,
             .declarations =
                 ".func (.reg .b32 r) peek() { ld.acquire.cta.shared.u32 r, [slots]; ret; }"},
            {Block(128)}, [](const Thread& thread) {
@@ -223,8 +215,7 @@ TEST_P(WarpTest, AWaitMayShareItsHeaderWithTheLoopAroundIt) {
 WAIT:
   ld.acquire.cta.shared.u32 %r2, [slots]; setp.ne.u32 %p1, %r2, %r1; @%p1 bra WAIT;
   put %r2; red.release.cta.shared.add.u32 [slots], 1;
-  add.u32 %r1, %r1, 2; setp.lt.u32 %p2, %r1, 6; @%p2 bra WAIT;)",
-          .choice = Choice::kSparse},
+  add.u32 %r1, %r1, 2; setp.lt.u32 %p2, %r1, 6; @%p2 bra WAIT;)"},
          {Block(64)}, [](const Thread& thread) {
            const uint32_t warp = thread.warp();
            return thread.lane() == 0 ? Words{warp, warp + 2, warp + 4} : Words{};
@@ -259,13 +250,12 @@ TEST_P(WarpTest, EveryThreadGetsALock) {
         "membar.cta;" +
             add + "membar.cta; atom.shared.exch.b32 %r3, [slots], 0; BUSY: @%p1 bra TRY;"}) {
     SCOPED_TRACE(lock);
-    Expect({.body = kClearSlots + lock + "bar.sync 0; ld.shared.u32 %r0, [slots+4]; put %r0;",
-            .choice = Choice::kEither},
+    Expect({.body = kClearSlots + lock + "bar.sync 0; ld.shared.u32 %r0, [slots+4]; put %r0;"},
            {Block(80)}, [](const Thread&) { return Words{80 * 79 / 2}; });
   }
 }
 
-TEST_P(WarpTest, LoopsThatGetOnByThemselvesStayPaired) {
+TEST_P(WarpTest, LoopsThatGetOnByThemselves) {
   Expect({kClearSlots + R"(
   ld.shared.u32 %r1, [slots];
 RETRY:

@@ -100,19 +100,14 @@ std::string Text(const Source& source) {
 
 bool WarpTest::HasWavesOf64() {
   const Target* target = FindTarget(GetParam().target);
-  return target != nullptr && !target->is_rdna();
+  return target != nullptr && target->wave_size == 64;
 }
 
 void WarpTest::Expect(const Source& source, const std::vector<Shape>& shapes,
                       const PerThread& expected, const PerThread& input) {
-  if (source.choice == Choice::kSparse && IsForced("paired")) {
-    GTEST_SKIP() << "its warps must progress apart";
-  }
   const Module module(Text(source));
-  if (HasWavesOf64() && source.choice != Choice::kEither) {
-    ASSERT_EQ(module.Attribute("k", kMaxThreadsPerBlock),
-              source.choice == Choice::kSparse ? 512 : MostThreads());
-  }
+  if (source.directives.empty())
+    ASSERT_EQ(module.Attribute("k", kMaxThreadsPerBlock), MostThreads());
   for (const Shape& shape : shapes) Compare(module, shape, expected, input);
 }
 

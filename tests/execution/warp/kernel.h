@@ -33,16 +33,11 @@ struct Thread {
 
 using PerThread = std::function<Words(const Thread&)>;
 
-// What `auto` must choose on a target with waves of 64.
-enum class Choice : uint8_t { kPaired, kSparse, kEither };
-
 struct Source {
   // It finds %t, %n (the count), %lane, %warp and %v = Value(%t) set, and may use %r<32>, %d<8> and
   // %p<16>. %slot is the address of word %t in the shared array `slots`. `get R;` reads the
   // thread's next input, and `put X;` writes its next result.
   std::string body;
-  // Under a forced `paired`, a kernel that needs kSparse skips its test.
-  Choice choice = Choice::kPaired;
   bool has_rows = false;
   std::string declarations = {};
   std::string directives = {};
@@ -59,7 +54,7 @@ class WarpTest : public ExecutionTest {
 
   static bool HasWavesOf64();
   static bool IsForced(const std::string& mode) { return GetParam().wave_mode == mode; }
-  // The largest block of a kernel that `auto` pairs.
+  // The largest block of a kernel with no bounds.
   static unsigned MostThreads() { return IsForced("sparse") ? 512 : 1024; }
 };
 

@@ -128,7 +128,6 @@ TEST_P(WarpTest, ClocksAdvanceAndHintsChangeNothing) {
 
 TEST_P(WarpTest, ARequiredShapeIsTheOneSeen) {
   Expect({.body = "put %t; put %n; mov.u32 %r0, %laneid; put %r0;",
-          .choice = Choice::kEither,
           .has_rows = true,
           .directives = ".reqntid 7, 3, 5"},
          {Block(7, 3, 5)},
@@ -171,23 +170,16 @@ void ExpectRefusal(const Source& source, unsigned threads, const std::string& re
   EXPECT_NE(outcome.message.find(reason), std::string::npos) << outcome.message;
 }
 
-TEST_P(WarpTest, ALaunchThatTheModeCannotServeFailsByName) {
-  const Source required{
-      .body = kSplitBarrier, .choice = Choice::kEither, .directives = ".reqntid 1024"};
-  if (!HasWavesOf64()) {
-    if (GetParam().wave_mode != "auto") GTEST_SKIP() << "the device's waves are not known";
-    Expect(required, {Block(1024)},
-           [](const Thread& thread) { return Words{2 - thread.warp() % 2}; });
-  } else if (IsForced("paired")) {
-    ExpectRefusal({kSplitBarrier}, 64,
-                  "wave mode 'paired' cannot run this kernel: warps reach a barrier at different");
-    ExpectRefusal({R"(
-WAIT: ld.volatile.shared.u32 %r1, [slots]; setp.ne.u32 %p1, %r1, %warp; @%p1 bra WAIT;
-  st.volatile.shared.u32 [slots], 1;)"},
-                  64, "wave mode 'paired' cannot run this kernel: warps wait for each other");
-  } else {
+TEST_P(WarpTest, OnlyAForcedSparseModeLimitsTheBlock) {
+  const Source required{.body = kSplitBarrier, .directives = ".reqntid 1024"};
+  if (HasWavesOf64() && IsForced("sparse")) {
     ExpectRefusal({kSplitBarrier}, 513, "513 threads: wave mode 'sparse' allows 512");
     ExpectRefusal(required, 1024, "allows 512 threads in a block, and the kernel requires 1024");
+    return;
+  }
+  for (const Source& source : {required, Source{kSplitBarrier}}) {
+    Expect(source, {Block(1024)},
+           [](const Thread& thread) { return Words{2 - thread.warp() % 2}; });
   }
 }
 

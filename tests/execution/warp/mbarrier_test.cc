@@ -85,7 +85,7 @@ ARRIVE:
   setp.lt.and.u32 %p2, %r3, 9, !%p1; @%p2 bra ARRIVE;
   put %r3; add.u32 %r2, %r2, 1; setp.lt.u32 %p3, %r2, 2; @%p3 bra PHASE;)";
   Expect(
-      {.body = body, .choice = Choice::kEither}, {Block(effects.size())},
+      {.body = body}, {Block(effects.size())},
       [&](const Thread& thread) {
         const Effect& effect = effects[thread.t];
         Words words = effect.results;
@@ -126,8 +126,7 @@ FULL: mbarrier.try_wait.shared.b64 %p1, [object], %d0; @!%p1 bra FULL;
   add.u32 %r3, %t, 41; rem.u32 %r3, %r3, %n; mad.lo.u32 %r3, %r3, 4, %r2;
   ld.shared.u32 %r0, [%r3]; put %r0; mbarrier.arrive.shared.b64 _, [object];
 FREE: mbarrier.test_wait.parity.shared.b64 %p2, [object], 1; @!%p2 bra FREE;
-  add.u32 %r1, %r1, 1; setp.lt.u32 %p3, %r1, 2; @%p3 bra ROUND;)",
-          .choice = Choice::kEither},
+  add.u32 %r1, %r1, 1; setp.lt.u32 %p3, %r1, 2; @%p3 bra ROUND;)"},
          {Block(150)}, [](const Thread& thread) {
            const uint32_t first = Value((thread.t + 41) % thread.count);
            return Words{first, first + 1};
@@ -154,8 +153,7 @@ CONSUME:
   and.b32 %r2, %r1, 1;
 FULL: mbarrier.try_wait.parity.shared.b64 %p4, [full], %r2; @!%p4 bra FULL;
   ld.shared.u32 %r0, [slots+12]; put %r0; mbarrier.arrive.shared.b64 _, [empty];
-  add.u32 %r1, %r1, 1; setp.lt.u32 %p5, %r1, 3; @%p5 bra CONSUME;)",
-       .choice = Choice::kSparse},
+  add.u32 %r1, %r1, 1; setp.lt.u32 %p5, %r1, 3; @%p5 bra CONSUME;)"},
       {Block(64)},
       [](const Thread& thread) { return thread.warp() == 0 ? Words{4, 8, 12} : Words{}; },
       [](const Thread&) { return Words{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}; });
@@ -260,7 +258,7 @@ WAIT: mbarrier.try_wait.shared.b64 %p1, [%r8], %d2; @!%p1 bra WAIT;
     for (int at = 32; at < 64; at += 4)
       body += std::format("ld.volatile.u32 %r0, [%d5+{}]; put %r0;", at);
     Expect(
-        {.body = body, .choice = Choice::kEither, .header = Header(sm)}, {Block(accesses.size())},
+        {.body = body, .header = Header(sm)}, {Block(accesses.size())},
         [&](const Thread& thread) { return BulkResult(accesses[thread.t], thread.t); },
         [](const Thread& thread) {
           const std::array<uint32_t, 16> words = BulkOperands(thread.t);

@@ -31,6 +31,11 @@ bool Traces(std::string_view what) {
   return setting != nullptr && setting == what;
 }
 
+u32 Seed() {
+  const char* setting = std::getenv("PTXD_TEST_GPU_SEED");
+  return setting != nullptr ? std::strtoul(setting, nullptr, 10) : 0;
+}
+
 // The host's float settings are the calling program's until the launch begins.
 class DefaultFloatEnvironment {
  public:
@@ -58,7 +63,7 @@ bool Wake(Wave& wave) {
   return wave.state == Wave::kRunning;
 }
 
-// In each round, every resident wave has a turn.
+// In each round, every resident wave has a turn. A seed shuffles them, and allows shorter turns.
 class Scheduler {
  public:
   explicit Scheduler(const Launch& launch)
@@ -80,10 +85,10 @@ class Scheduler {
 
   void Run() {
     while (Admit()) {
-      for (Resident& resident : residents_) {
-        for (Wave& wave : resident.waves) {
-          if (Wake(wave)) Turn(wave);
-        }
+      std::vector<Wave*> waves = LiveWaves();
+      if (seed_ != 0) std::ranges::shuffle(waves, random_);
+      for (Wave* wave : waves) {
+        if (Wake(*wave)) Turn(*wave);
       }
       if (!Retire()) NoteIdleRound();
     }
@@ -107,7 +112,10 @@ class Scheduler {
       residents_.splice(residents_.end(), spare_, spare_.begin());
       auto& [block, waves] = residents_.back();
       starter_.Start(block, started_++);
-      for (size_t i = 0; i < waves.size(); ++i) starter_.Start(waves[i], grid_, block, i);
+      for (size_t i = 0; i < waves.size(); ++i) {
+        starter_.Start(waves[i], grid_, block, i);
+        waves[i].arrivals.completed = waves[i].arrivals.issued;
+      }
     }
     return !residents_.empty();
   }
@@ -171,7 +179,8 @@ class Scheduler {
   void Turn(Wave& wave) {
     u64 pc = wave.pc;
     try {
-      for (u32 left = kTurnInstructions + random_() % kTurnInstructions;
+      const u32 least = seed_ != 0 ? 1 : kTurnInstructions;
+      for (u32 left = least + random_() % kTurnInstructions;
            left != 0 && wave.state == Wave::kRunning; --left) {
         if (code_ == nullptr || !code_->Holds(wave.pc)) [[unlikely]] {
           code_ = FindCode(wave.pc);
@@ -189,6 +198,7 @@ class Scheduler {
         wave.pc += instruction.bytes;
         ++grid_.clock;
         ++instructions_;
+        instruction.counting.Apply(wave.arrivals);
         instruction.run(wave);
       }
       if (starter_.hostcalls() != nullptr && starter_.hostcalls()->Serve()) {
@@ -214,7 +224,8 @@ class Scheduler {
   u64 idle_rounds_ = 0;
   u64 instructions_ = 0;
   Code* code_ = nullptr;
-  std::minstd_rand random_;
+  const u32 seed_ = Seed();
+  std::minstd_rand random_{seed_};
   Watchdog watchdog_;
 };
 
@@ -224,7 +235,7 @@ int BlocksPerComputeUnit(const Kernel& kernel, u64 threads, u64 dynamic_lds_size
   const u64 lds_size = kernel.descriptor.lds_size + dynamic_lds_size;
   if (threads > kMaxBlockThreads) return 0;
   return std::min(kThreadsPerComputeUnit / RoundUp(threads, kernel.descriptor.wave_size()),
-                  kLdsBytes / std::max<u64>(lds_size, 1));
+                  kernel.target->lds_bytes / std::max<u64>(lds_size, 1));
 }
 
 void Run(const Launch& launch) {

@@ -13,7 +13,7 @@ Properties PropertiesOf(const Device& device) {
   const Target& target = device.target;
   Properties properties = {
       .total_memory = kMemoryBytes,
-      .lds_per_block = kLdsBytes,
+      .lds_per_block = target.lds_bytes,
       .registers_per_block = 65536,
       .wave_size = target.wave_size(),
       .pitch = INT_MAX,
@@ -36,10 +36,10 @@ Properties PropertiesOf(const Device& device) {
       .l2_size = 4 << 20,
       .threads_per_unit = kThreadsPerComputeUnit,
       .stream_priorities = 1,
-      .lds_per_unit = kLdsBytes,
+      .lds_per_unit = target.lds_bytes,
       .registers_per_unit = 65536,
       .managed_memory = 1,
-      .host_atomics = 1,
+      .host_atomics = HasPcieAtomics(),
       .concurrent_managed_access = 1,
       .uses_host_pointers = 1,
       .cooperative_launch = 1,

@@ -78,6 +78,11 @@ Error CheckShape(const Launch& launch) {
   if (kernel.required_block != Shape{} && kernel.required_block != launch.block) {
     return Error::kInvalidValue;
   }
+  const auto calls_host = [](const Argument& argument) {
+    return argument.kind == "hidden_hostcall_buffer";
+  };
+  if (!HasPcieAtomics() && std::ranges::any_of(kernel.arguments, calls_host))
+    return Error::kIllegalState;
   if (kernel.descriptor.scratch_size > kMaxScratchBytes) return Error::kLaunchOutOfResources;
   return launch.cooperative && Volume(launch.grid) > blocks * kComputeUnits
              ? Error::kCooperativeLaunchTooLarge
@@ -214,7 +219,9 @@ Error hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Function* 
   CheckAlive();
   if (threads <= 0) return Error::kInvalidValue;
   return OnKernel(function, [&](const std::shared_ptr<Module>&, const Kernel& kernel) {
-    return Give(blocks, lds_size > kLdsBytes ? 0 : BlocksPerComputeUnit(kernel, threads, lds_size));
+    return Give(blocks, lds_size > kernel.target->lds_bytes
+                            ? 0
+                            : BlocksPerComputeUnit(kernel, threads, lds_size));
   });
 }
 

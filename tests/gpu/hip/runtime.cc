@@ -81,6 +81,8 @@ const struct TearDown {
 
 }  // namespace
 
+bool HasPcieAtomics() { return ListSetting({"PTXD_TEST_GPU_NO_PCIE_ATOMICS"}).empty(); }
+
 Queue::Ticket Stream::Push(std::function<void()> work, Queue::Ticket after) const {
   std::vector<Queue::Ticket> others = device.Predecessors(this);
   others.push_back(std::move(after));

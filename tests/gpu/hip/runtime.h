@@ -162,4 +162,7 @@ Error Give(T* place, const Value& value) {
   return Error::kSuccess;
 }
 
+// Without them, HIP launches no kernel that calls the host.
+bool HasPcieAtomics();
+
 }  // namespace ptxd::test_gpu

@@ -60,8 +60,29 @@ bool FlushesFloats(const Wave& wave, const u8* place) {
 
 u64 Flush(u64 bits) { return ToBits(Flushed(FromBits<float>(bits))); }
 
-Action BindAtomic(const AtomicOp& op, Syntax& syntax) {
+// PCIe has only these three. CDNA 3 and RDNA 4 do the others in their own cache, but not for the
+// scope of the system.
+bool ReachesHostMemory(const Target& target, Syntax& syntax) {
+  const std::string name = syntax.mnemonic().substr(syntax.mnemonic().rfind("atomic_") + 7);
+  if (name.find("swap") != name.npos || (name.starts_with("add") && !name.starts_with("add_f"))) {
+    return true;
+  }
+  const bool has_cache = target.major >= 12 || (target.is_cdna() && target.minor >= 4);
+  return has_cache && !syntax.Flag("sc1") && syntax.Text("scope") != "SCOPE_SYS";
+}
+
+bool IsHostMemory(Wave& wave, const u8* place, u32 bytes) {
+  if (AddressOf(place) - AddressOf(wave.block->lds.data()) < wave.block->lds.size() ||
+      AddressOf(place) - AddressOf(wave.scratch.data()) < wave.scratch.size()) {
+    return false;
+  }
+  wave.grid->memory.Check(AddressOf(place), bytes, Access::kAtomic);
+  return wave.grid->memory.last().host_visible();
+}
+
+Action BindAtomic(const Target& target, const AtomicOp& op, Syntax& syntax) {
   const bool in_lds = syntax.mnemonic().starts_with("ds_");
+  const bool reaches_host = in_lds || ReachesHostMemory(target, syntax);
   const bool two_sources = op.kind == AtomicOp::kTwoSources || op.kind == AtomicOp::kSwappedSources;
   const int without_result = 2 + (in_lds ? two_sources : syntax.mnemonic().starts_with("global_"));
   const int first = syntax.size() > without_result;
@@ -83,7 +104,9 @@ Action BindAtomic(const AtomicOp& op, Syntax& syntax) {
         return op.bytes == 8 ? wave.VectorPair(reg, lane) : wave.v(reg)[lane];
       };
       const bool flush = op.kind == AtomicOp::kAddsFloats && FlushesFloats(wave, place);
+      const bool is_dropped = !reaches_host && IsHostMemory(wave, place, op.bytes);
       const auto update = [&](u64 old) {
+        if (is_dropped) return old;
         if (flush) return Flush(op.update(Flush(old), Flush(read(data)), 0));
         return op.update(old, read(data), read(second));
       };
@@ -96,7 +119,8 @@ Action BindAtomic(const AtomicOp& op, Syntax& syntax) {
 }
 
 void AddNames(Isa& isa, const std::string& names, const AtomicOp& op) {
-  isa.Add(names, [op](Syntax& syntax) { return BindAtomic(op, syntax); });
+  isa.Add(names,
+          [op, &target = isa.target()](Syntax& syntax) { return BindAtomic(target, op, syntax); });
 }
 
 void AddLds(Isa& isa, const std::string& stem, const std::string& type, const AtomicOp& op) {

@@ -57,10 +57,13 @@ void AddFloats(Isa& isa, const std::string& type) {
     isa.AddVector("s_cmp_" + (kFloatConditions[i] + type), op.With(kOnce));
   }
   AddCondition(isa, "t" + type, op, 15);
-  AddCondition(
-      isa, "class" + type,
-      Lanewise([](T x, u32 classes) { return Relation{ClassBit(x) & classes}; }, kNeverFlushes),
-      ~0U);
+  AddCondition(isa, "class" + type,
+               Lanewise(
+                   [](T x, std::conditional_t<sizeof(T) == 2, u16, u32> classes) {
+                     return Relation{ClassBit(x) & classes};
+                   },
+                   kNeverFlushes),
+               ~0U);
 }
 
 }  // namespace

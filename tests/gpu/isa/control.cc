@@ -165,7 +165,7 @@ u32 ReadHardwareRegister(const Wave& wave, u32 id) {
   if (id == HardwareField::kMemoryBases) return kSharedAperture >> 32 | kPrivateAperture >> 48;
   if (target.is_cdna()) {
     if (id == HardwareField::kHardwareId) return wave.index / 4 | wave.index % 4 << 4 | unit << 8;
-    if (id == HardwareField::kFlatScratchLow && target.minor == 4) return 0;
+    if (id == HardwareField::kFlatScratchLow && target.minor >= 4) return 0;
   } else {
     if (id == HardwareField::kHardwareId1) return wave.index / 4 | wave.index % 4 << 8 | unit << 10;
     if (id == HardwareField::kHardwareId2) return 0;
@@ -238,7 +238,7 @@ void AddControl(Isa& isa) {
       "s_nop v_nop ds_nop s_clause s_delay_alu s_setprio s_wakeup s_version s_singleuse_vdst "
       "s_incperflevel s_decperflevel s_ttracedata s_ttracedata_imm s_inst_prefetch "
       "s_set_inst_prefetch_distance s_prefetch_inst s_prefetch_inst_pc_rel s_prefetch_data "
-      "s_prefetch_data_pc_rel s_icache_inv s_dcache_inv s_dcache_inv_vol s_dcache_wb "
+      "s_prefetch_data_pc_rel s_icache_inv s_dcache_wb "
       "s_dcache_wb_vol s_gl1_inv s_waitcnt s_waitcnt_depctr s_waitcnt_vscnt s_waitcnt_vmcnt "
       "s_waitcnt_lgkmcnt s_waitcnt_expcnt s_wait_idle s_wait_alu s_wait_bvhcnt s_wait_dscnt "
       "s_wait_expcnt s_wait_kmcnt s_wait_loadcnt s_wait_loadcnt_dscnt s_wait_samplecnt "
@@ -249,6 +249,8 @@ void AddControl(Isa& isa) {
       "buffer_wbinvl1 buffer_wbinvl1_vol buffer_wbl2 buffer_invl2 buffer_inv buffer_gl0_inv "
       "buffer_gl1_inv global_inv global_wb global_wbinv",
       [](Wave&) { std::atomic_thread_fence(std::memory_order_seq_cst); });
+  isa.AddPlain("s_dcache_inv s_dcache_inv_vol",
+               [](Wave& wave) { wave.grid->scalar_cache.clear(); });
 }
 
 }  // namespace ptxd::test_gpu

@@ -130,6 +130,16 @@ void AddRegisterMoves(Isa& isa) {
       ForEachLane(wave.exec(), [&](int lane) { std::swap(wave.v(a)[lane], wave.v(b)[lane]); });
     };
   });
+  isa.Add("v_swap_b16", [](Syntax& syntax) -> Action {
+    return [a = syntax.VectorRegister(0), a_shift = 16 * syntax[0].high_half,
+            b = syntax.VectorRegister(1), b_shift = 16 * syntax[1].high_half](Wave& wave) {
+      ForEachLane(wave.exec(), [&](int lane) {
+        const u32 change = (wave.v(a)[lane] >> a_shift ^ wave.v(b)[lane] >> b_shift) & 0xffff;
+        wave.v(a)[lane] ^= change << a_shift;
+        wave.v(b)[lane] ^= change << b_shift;
+      });
+    };
+  });
   // M0 is added to the number of the source, of the destination, or of both.
   isa.Add("v_movrels_b32 v_movreld_b32 v_movrelsd_b32", [](Syntax& syntax) -> Action {
     const bool index_source = syntax.mnemonic() != "v_movreld_b32";

@@ -22,8 +22,9 @@ void CountRegisters(const Syntax& syntax, Instruction& instruction) {
 }  // namespace
 
 Isa::Isa(const Target& target) : target_(target) {
-  for (const auto add : {AddControl, AddScalar, AddVectorInteger, AddVectorFloat, AddConvert,
-                         AddCompare, AddDot, AddCrossLane, AddLoadStore, AddAtomic, AddMatrix}) {
+  for (const auto add :
+       {AddControl, AddScalar, AddVectorInteger, AddVectorFloat, AddConvert, AddCompare, AddDot,
+        AddCrossLane, AddLoadStore, AddAtomic, AddMatrix, AddCdna4}) {
     add(*this);
   }
 }

@@ -74,5 +74,6 @@ void AddCrossLane(Isa& isa);
 void AddLoadStore(Isa& isa);
 void AddAtomic(Isa& isa);
 void AddMatrix(Isa& isa);
+void AddCdna4(Isa& isa);
 
 }  // namespace ptxd::test_gpu

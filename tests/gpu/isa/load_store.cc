@@ -173,7 +173,18 @@ void LoadScalars(Wave& wave, const Transfer& transfer, u64 address, int reg) {
   MemoryView& memory = wave.grid->memory;
   const u32 alignment = transfer.bytes == 16 ? 8 : std::bit_ceil(transfer.bytes);
   const u32 checked = address % alignment == 0 ? transfer.bytes / 2 + 1 : transfer.bytes;
-  const u8* place = memory.Check(address, checked, Access::kRead);
+  memory.Check(address, checked, Access::kRead);
+  std::array<u8, 64> bytes;
+  for (u32 at = 0; at < transfer.bytes;) {
+    const u64 offset = (address + at) % Grid::kLineBytes;
+    const u64 start = address + at - offset;
+    const auto [line, is_new] = wave.grid->scalar_cache.try_emplace(start);
+    if (is_new) std::memcpy(line->second.data(), PointerTo(start), Grid::kLineBytes);
+    const u32 count = std::min<u64>(transfer.bytes - at, Grid::kLineBytes - offset);
+    std::memcpy(&bytes[at], &line->second[offset], count);
+    at += count;
+  }
+  const u8* place = bytes.data();
   if (transfer.bytes >= 4) {
     std::memcpy(&wave.s[reg], place, transfer.bytes);
   } else {

@@ -182,6 +182,8 @@ Action BindMfma(const Target& target, Syntax& syntax) {
   const int chosen = doubles ? 0 : syntax.Number("abid").value_or(0);
   const int pattern = doubles ? 0 : syntax.Number("blgp").value_or(0);
   if (group > p.blocks || chosen >= group) Syntax::Refuse("invalid cbsz or abid");
+  // By the manual's text, a block goes to a group of 2^cbsz. By its pseudocode, to all blocks.
+  if (group != 1 && group != p.blocks) Syntax::Refuse("AMD's manual has two readings of this cbsz");
   if (target.name == "gfx90a" && p.a.element.bits == 16) {
     p.a.element.least = p.b.element.least = p.a.element.small->least_normal();
     p.c.element.least = p.d.element.least = std::numeric_limits<float>::min();

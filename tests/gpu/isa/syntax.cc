@@ -117,6 +117,8 @@ std::optional<Operand> ParseOperand(std::string_view text) {
   operand.negate = Consume(text, "neg(", ")") || (!number && Consume(text, "-"));
   operand.absolute = Consume(text, "|", "|");
   operand.sign_extend = Consume(text, "sext(", ")");
+  // A literal that could have been an inline constant.
+  Consume(text, "lit(", ")");
   if (ParseRegister(text, operand) || ParseConstant(text, operand)) return operand;
   return std::nullopt;
 }

@@ -63,7 +63,8 @@ enum VectorFlags : u32 {
   kRoundsToZero = 1 << 10,
   kRoundsByBothFields = 1 << 11,  // The manuals do not say which field applies: they must agree.
   kNeverFlushes = 1 << 12,
-  kClearsHigh = 1 << 13,  // Although it has three sources.
+  kClearsHigh = 1 << 13,    // Although it has three sources.
+  kFlushesEarly = 1 << 14,  // Even a result that would round up to a normal f32.
 };
 
 // The lanes of an operand: u64 for a 64-bit format and else u32.

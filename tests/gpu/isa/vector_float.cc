@@ -46,8 +46,9 @@ void AddArithmetic(const Family& family) {
   family.Add("add", [](T a, T b) -> T { return R(a) + R(b); });
   family.Add("sub", [](T a, T b) -> T { return R(a) - R(b); });
   family.Add("subrev", [](T a, T b) -> T { return R(b) - R(a); });
-  family.Add("mul", [](T a, T b) -> T { return R(a) * R(b); });
-  const VectorOp fma = Lanewise([](T a, T b, T c) -> T { return std::fma(R(a), R(b), R(c)); });
+  family.Add("mul", [](T a, T b) -> T { return R(a) * R(b); }, kFlushesEarly);
+  const VectorOp fma =
+      Lanewise([](T a, T b, T c) -> T { return std::fma(R(a), R(b), R(c)); }, kFlushesEarly);
   for (const char* stem : {"fma", "fmaak", "fmamk"}) family.Add(stem, fma);
   family.Add("fmac", fma.With(kAccumulates));
   // Rounds twice, and has no denormals.
@@ -169,6 +170,7 @@ void AddType(Isa& isa, std::string_view type) {
   AddEstimates<T>(family);
   if (isa.target().major < 12) {
     AddExtremes<T, Nans::kSignalingWins>(family, "min", "max", "");
+    if (isa.target().minor == 5) AddExtremes<T, Nans::kNanWins>(family, "minimum", "maximum", "");
   } else {
     AddExtremes<T, Nans::kNumberWins>(family, "min", "max", "_num");
     AddExtremes<T, Nans::kNanWins>(family, "minimum", "maximum", "");

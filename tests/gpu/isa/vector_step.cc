@@ -1,5 +1,7 @@
 #include "tests/gpu/isa/vector_step.h"
 
+#include <xmmintrin.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -193,7 +195,13 @@ void VectorStep::Compute(Wave& wave, Output& output) const {
     inputs[i] = gatherer.Gather(sources[i], i == 0 && dpp ? &*dpp : nullptr, flush, buffers[i]);
   }
   const ScopedRounding rounding(RoundingMode(wave, op));
+  // By AMD's simulator, the multiplier flushes what is tiny before its exponent is bounded, even if
+  // it would round up to a normal number. So does the host.
+  const bool flushes_early = (op.flags & kFlushesEarly) != 0 && op.result == Format::kF32 &&
+                             !(DenormalMode(wave, op, op.result) & kAllowOutputDenormals);
+  if (flushes_early) _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
   output.carries = op.compute(inputs, output.lanes, lanes, clamp);
+  if (flushes_early) _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_OFF);
   if (op.result == Format::kF32) FinishFloats<float>(wave, *this, lanes, output.lanes.narrow);
   if (op.result == Format::kF64) FinishFloats<double>(wave, *this, lanes, output.lanes.wide);
   if (op.result == Format::kF16) FinishFloats<Half>(wave, *this, lanes, output.lanes.narrow);

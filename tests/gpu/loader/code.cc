@@ -50,7 +50,8 @@ const Code::Decoded& Code::Decode(u64 pc, int wave_size) {
   if (read.bytes == 0) throw Fault(Fault::kInstruction, "unknown instruction");
   Instruction instruction = Isa::For(target_).Bind(read.text, *PointerTo<u32>(pc));
   const std::lock_guard lock(mutex_);
-  const Decoded& decoded = decoded_.emplace_back(Decoded{std::move(instruction), read.bytes});
+  const Decoded& decoded = decoded_.emplace_back(Decoded{
+      std::move(instruction), Counting(target_, read.text, *PointerTo<u32>(pc)), read.bytes});
   Slot(pc, wave_size).store(&decoded, std::memory_order_release);
   return decoded;
 }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/gpu/isa/counting.h"
 #include "tests/gpu/isa/isa.h"
 #include "tests/gpu/machine/target.h"
 
@@ -25,6 +26,7 @@ Disassembly Disassemble(const Target& target, int wave_size, const u8* bytes, si
 class Code {
  public:
   struct Decoded : Instruction {
+    Counting counting;
     u32 bytes;
   };
 

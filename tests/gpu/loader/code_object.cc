@@ -70,6 +70,7 @@ CodeObject::CodeObject(const void* file, const Target& target, int device, Addre
   LoadSegments(elf, target, device, space);
   Link(elf);
   ReadKernels(elf);
+  for (auto& [name, kernel] : kernels_) kernel.target = &target;
 }
 
 void CodeObject::LoadSegments(const File& file, const Target& target, int device,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tests/gpu/machine/bits.h"
+#include "tests/gpu/machine/target.h"
 
 namespace ptxd::test_gpu {
 
@@ -65,6 +66,7 @@ struct Kernel {
   std::array<u32, 3> required_block = {};  // Zeros if any will do.
   u32 vgprs = 0;
 
+  const Target* target = nullptr;
   KernelDescriptor descriptor = {};
   u64 descriptor_address = 0;
 };

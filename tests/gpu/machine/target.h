@@ -15,14 +15,16 @@ struct Target {
   uint32_t elf_machine;
   bool packs_work_item_ids;
   bool hardware_sets_up_scratch;
+  uint32_t lds_bytes = 64 << 10;
 
   bool is_cdna() const { return major == 9; }
   int wave_size() const { return is_cdna() ? 64 : 32; }
 };
 
-inline constexpr std::array<Target, 5> kTargets = {{
+inline constexpr std::array<Target, 6> kTargets = {{
     {"gfx90a", ":sramecc+:xnack-", 9, 0, 0x3f, true, false},
     {"gfx942", ":sramecc+:xnack-", 9, 4, 0x4c, true, true},
+    {"gfx950", ":sramecc+:xnack-", 9, 5, 0x4f, true, true, 160 << 10},
     {"gfx1030", "", 10, 3, 0x36, false, false},
     {"gfx1100", "", 11, 0, 0x41, true, true},
     {"gfx1201", "", 12, 0, 0x4e, true, true},
@@ -32,7 +34,6 @@ inline constexpr std::array<Target, 5> kTargets = {{
 inline constexpr int kComputeUnits = 8;
 inline constexpr int kThreadsPerComputeUnit = 2048;
 inline constexpr int kMaxBlockThreads = 1024;
-inline constexpr uint32_t kLdsBytes = 64 << 10;
 inline constexpr uint32_t kMaxScratchBytes = (128 << 10) - 16;  // For each lane.
 inline constexpr uint64_t kMemoryBytes = uint64_t{8} << 30;
 

@@ -3,8 +3,10 @@
 
 #include <array>
 #include <bit>
+#include <unordered_map>
 #include <vector>
 
+#include "tests/gpu/machine/arrivals.h"
 #include "tests/gpu/machine/bits.h"
 #include "tests/gpu/machine/memory.h"
 #include "tests/gpu/machine/target.h"
@@ -41,6 +43,10 @@ struct Grid {
   // The barrier between workgroups that RDNA 2 and gfx90a have.
   u32 arrived_waves = 0;
   u64 barriers_completed = 0;
+
+  // By line. Nothing that a kernel writes reaches it.
+  static constexpr u64 kLineBytes = 64;
+  std::unordered_map<u64, std::array<u8, kLineBytes>> scalar_cache;
 
   // A wave that watches the time is not stuck, so reading it counts as a change.
   u64 ReadClock() {
@@ -88,6 +94,7 @@ struct Wave {
   int vgprs = 0;
   int agprs = 0;
   std::vector<u32> vector_file;
+  Arrivals arrivals;
 
   u32 scratch_size = 0;  // For each lane.
   u64 scratch_base = 0;  // The address that the kernel's prologue should arrive at.

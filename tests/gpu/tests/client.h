@@ -16,8 +16,8 @@ namespace ptxd::test_gpu {
 void PrintTo(Error error, std::ostream* out);
 
 // In the order of the devices.
-inline const std::vector<std::string> kTargetNames = {"gfx90a", "gfx942", "gfx1030", "gfx1100",
-                                                      "gfx1201"};
+inline const std::vector<std::string> kTargetNames = {"gfx90a",  "gfx942",  "gfx950",
+                                                      "gfx1030", "gfx1100", "gfx1201"};
 
 // A copy of a vector in device memory.
 template <typename T>

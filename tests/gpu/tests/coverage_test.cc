@@ -86,6 +86,10 @@ constexpr char kAbsent[] =
     "s_(atomic|scratch|store|dcache_discard).*|.*_(addtid|block|load_lds|load_tr).*|"
     ".*(fcmpswap|cmpswap_f32|ordered_add).*|ds_cmpst(ore)?(_rtn)?_f..|ds_.*xchg(2|_2addr|32).*|"
     "ds_(append|consume|wrap_rtn_b32|gws_init|gws_sema_.*)|"
+    // What only intrinsics select on gfx950 and RDNA 4, and pairs that LLVM never forms.
+    "v_cvt_scalef32_.*|v_mfma_.*(scale|f8f6f4|x32_b?f16|32x32x16_b?f16|16x16x64_i8|32x32x32_i8).*|"
+    "ds_read_.*_tr_.*|v_permlane.._swap_b32|v_prng_b32|ds_bpermute_fi_b32|s_alloc_vgpr|"
+    "v_dual_dot2acc_f32_bf16|"
     // Named barriers, sparse matrices, stochastic rounding, video and rare indexing.
     "s_barrier_(init|join|leave)|s_get_barrier_state|s_wakeup_barrier|v_s(mf|wm)mac_.*|"
     "v_cvt_sr_.*|v_m?qsad_.*|[sv]_movrelsd_2_b32|v_swaprel_b32|s_set_gpr_idx_(idx|mode)";

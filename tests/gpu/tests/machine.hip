@@ -241,6 +241,34 @@ KERNEL undecodable() { __asm__ volatile(".long 0xffffffff, 0xffffffff"); }
 KERNEL foreign_register() { __asm__ volatile("v_mov_b32 v200, 0"); }
 KERNEL three_instructions() { __asm__ volatile("s_nop 0\ns_nop 0"); }
 
+KERNEL early_read(u32* out) {
+  u32 value;
+  __asm__ volatile("ds_swizzle_b32 %0, %1 offset:31\nv_mov_b32 %0, %0"
+                   : "=&v"(value)
+                   : "v"(Thread()));
+  out[0] = value;
+}
+
+KERNEL stale_read(u32* words) {
+  const auto* constant = (const volatile __attribute__((address_space(4))) u32*)words;
+  u32 value;
+  __asm__ volatile("s_load_dword %0, %1, 0\ns_waitcnt 0" : "=&s"(value) : "s"(constant));
+  __atomic_store_n(words, value + 1, __ATOMIC_SEQ_CST);
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  __asm__ volatile("s_load_dword %0, %1, 0\ns_waitcnt 0" : "=&s"(value) : "s"(constant));
+  words[1] = value;
+}
+
+KERNEL take_tickets(u32* tickets) {
+  if (Thread() % 64 == 0) tickets[1 + __atomic_fetch_add(tickets, 1, __ATOMIC_RELAXED)] = Thread();
+}
+
+KERNEL set_bit(u32* word) {
+  [[clang::atomic(no_fine_grained_memory, no_remote_memory)]] {
+    __scoped_atomic_fetch_or(word, 1, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+  }
+}
+
 KERNEL garbage(u32* out) {
   u32 vector, scalar;
   __asm__ volatile("v_mov_b32 %0, v9\ns_mov_b32 %1, s40" : "=v"(vector), "=s"(scalar)::"v9", "s40");

@@ -220,6 +220,43 @@ TEST_P(Machine, StartsWithGarbage) {
   EXPECT_THAT(out.Read(), testing::Each(testing::Gt(1U << 24)));
 }
 
+TEST_P(Machine, ALoadArrivesOnlyAtItsWait) {
+  const Buffer<uint32_t> out(1);
+  ExpectStop(Error::kIllegalInstruction, "wait", "early_read", {}, out.get());
+}
+
+TEST_P(Machine, TheScalarCacheSeesNoStore) {
+  const Buffer<uint32_t> words(Words{5, 0});
+  EXPECT_OK(Run("stale_read", {}, words.get()));
+  EXPECT_EQ(words.Read(), (Words{6, 5}));
+}
+
+TEST_P(Machine, ASeedChoosesTheOrderOfWaves) {
+  const auto order = [&](const char* seed) {
+    setenv("PTXD_TEST_GPU_SEED", seed, 1);
+    const Buffer<uint32_t> tickets(17);
+    EXPECT_OK(Run("take_tickets", Blocks(1, 1024), tickets.get()));
+    unsetenv("PTXD_TEST_GPU_SEED");
+    return tickets.Read();
+  };
+  EXPECT_EQ(order("1"), order("1"));
+  EXPECT_NE(order("1"), order("2"));
+}
+
+TEST_P(Machine, PcieDropsMostAtomics) {
+  uint32_t on_host = 0;
+  EXPECT_OK(hipHostRegister(&on_host, sizeof on_host, 0));
+  EXPECT_OK(Run("set_bit", {}, &on_host));
+  EXPECT_EQ(on_host, GetParam() == "gfx942" || GetParam() == "gfx950" || GetParam() == "gfx1201");
+  EXPECT_OK(hipHostUnregister(&on_host));
+}
+
+TEST_P(Machine, ACallToTheHostNeedsPcieAtomics) {
+  setenv("PTXD_TEST_GPU_NO_PCIE_ATOMICS", "1", 1);
+  EXPECT_EQ(Run("print", {}), Error::kIllegalState);
+  unsetenv("PTXD_TEST_GPU_NO_PCIE_ATOMICS");
+}
+
 TEST_P(Machine, StopsAtBadAccesses) {
   const Buffer<uint32_t> out(4);
   constexpr Error kError = Error::kIllegalAddress;
@@ -283,7 +320,8 @@ TEST_P(Machine, RefusesWhatHipRefuses) {
   EXPECT_EQ(properties.architecture, GetParam() + (IsCdna() ? ":sramecc+:xnack-" : ""));
   EXPECT_EQ(Run("trap", Blocks(1, 1025)), Error::kInvalidValue);
   EXPECT_EQ(Run("trap", Blocks(1U << 31, 2)), Error::kInvalidConfiguration);
-  EXPECT_EQ(Run("poke_shared", {.lds_size = 65536 - 1020}, 0), Error::kInvalidValue);
+  const uint32_t lds_size = (GetParam() == "gfx950" ? 160 : 64) << 10;
+  EXPECT_EQ(Run("poke_shared", {.lds_size = lds_size - 1020}, 0), Error::kInvalidValue);
   EXPECT_EQ(Run("poke_shared", {}), Error::kInvalidValue);
 
   Module* module = nullptr;

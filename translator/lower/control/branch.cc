@@ -10,7 +10,7 @@ void LowerBranch(Emitter& e, const ptx::Instruction& in) {
 
 // LLVM ends the wave at a trap, or halts it on targets where the handler may be absent.
 void LowerTrap(Emitter& e, const ptx::Instruction& /*in*/) {
-  e.CreateIntrinsic(llvm::Intrinsic::trap, {}, {});
+  e.CreateIntrinsic(llvm::Intrinsic::trap, {});
   e.CreateUnreachable();
   e.SetInsertPoint(e.NewBlock());
 }

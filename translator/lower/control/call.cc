@@ -34,17 +34,17 @@ BuiltinSignature SignatureOf(ptx::Builtin builtin) {
 }
 
 // Where the loader wants to hear of a failed assertion, or zero. A code object's units share it.
-llvm::Value* AssertFlag(Emitter& e) {
+llvm::Value* LoadersVariable(Emitter& e, std::string_view name) {
   llvm::Module& module = e.unit().module;
-  llvm::GlobalVariable* flag = module.getNamedGlobal(kAssertFlagSymbol);
-  if (flag == nullptr) {
-    flag = new llvm::GlobalVariable(
-        module, e.getInt64Ty(), false, llvm::GlobalValue::WeakAnyLinkage, e.getInt64(0),
-        kAssertFlagSymbol, nullptr, llvm::GlobalValue::NotThreadLocal, kGlobalSpace, true);
-    flag->setVisibility(llvm::GlobalValue::ProtectedVisibility);
-    llvm::appendToCompilerUsed(module, {flag});
+  llvm::GlobalVariable* variable = module.getNamedGlobal(name);
+  if (variable == nullptr) {
+    variable = new llvm::GlobalVariable(
+        module, e.getInt64Ty(), false, llvm::GlobalValue::WeakAnyLinkage, e.getInt64(0), name,
+        nullptr, llvm::GlobalValue::NotThreadLocal, kGlobalSpace, true);
+    variable->setVisibility(llvm::GlobalValue::ProtectedVisibility);
+    llvm::appendToCompilerUsed(module, {variable});
   }
-  return e.CreateLoad(e.getInt64Ty(), flag);
+  return variable;
 }
 
 // The checker has matched the call to the builtin's signature.
@@ -69,7 +69,8 @@ void CallBuiltin(Emitter& e, ptx::Builtin builtin, std::span<const ptx::Operand>
     for (const auto* name : {"ctaid.x", "ctaid.y", "ctaid.z", "tid.x", "tid.y", "tid.z"}) {
       arguments.push_back(ReadSpecialRegister(e, {.name = name, .type = ptx::Type::kU32}));
     }
-    arguments.push_back(AssertFlag(e));
+    arguments.append({LoadersVariable(e, kAssertFlagSymbol), LoadersVariable(e, kAssertTextSymbol),
+                      e.getInt32(kAssertTextBytes)});
     EmitBarrierWaveExit(e);
   }
   llvm::Type* type = signature.result == 0 ? e.getVoidTy() : e.getIntNTy(32 * signature.result);

@@ -63,7 +63,7 @@ Value* Reciprocal(Emitter& e, Value* value) {
 // The hardware takes whole turns, and before RDNA no more than 256 of them.
 Value* Turns(Emitter& e, Value* radians) {
   Value* turns = e.CreateFMul(radians, FloatLike(radians, std::numbers::inv_pi / 2));
-  if (e.target().is_rdna()) return turns;
+  if (e.target().has_wide_sine) return turns;
   return e.CreateFSub(turns, e.CreateUnaryIntrinsic(intrinsic::roundeven, turns));
 }
 

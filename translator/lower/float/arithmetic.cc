@@ -34,9 +34,16 @@ class Arithmetic {
     return value;
   }
 
-  void Finish(Value* value) const {
+  Value* Twice(Value* value) const { return e_.CreateFAdd(value, value); }
+
+  // `is_tiny` is for FlushIf, where rounding may reach the least normal number from below.
+  void Finish(Value* value, llvm::function_ref<Value*()> is_tiny = nullptr) const {
     if (IsBf16(in_.type())) value = RoundTo(e_, value, in_.type(), rounding_);
-    if (ftz_) value = FlushDenormal(e_, value);
+    if (ftz_ && is_tiny && value->getType()->getScalarType()->isFloatTy()) {
+      value = FlushIf(e_, is_tiny(), value);
+    } else if (ftz_) {
+      value = FlushDenormal(e_, value);
+    }
     if (e_.Has("sat")) value = SaturateFloat(e_, value);
     if (e_.Has("relu")) value = Relu(e_, value);
     WriteFloat(e_, in_[0], value);
@@ -48,6 +55,15 @@ class Arithmetic {
   bool ftz_;
   Rounding rounding_;
 };
+
+// No quotient lies so near the least normal number that the way of rounding matters.
+void Divide(Emitter& e, const Arithmetic& op, Value* a, Value* b) {
+  Value* quotient = RoundedDiv(e, a, b, op.rounding());
+  op.Finish(quotient, [&] {
+    Value* scaled = e.CreateFMul(FloatAbs(e, a), FloatLike(a, 0x1p126));
+    return e.CreateFCmpOLT(scaled, FloatAbs(e, b));
+  });
+}
 
 }  // namespace
 
@@ -68,7 +84,10 @@ void LowerFloatSub(Emitter& e, const ptx::Instruction& in) {
 void LowerFloatMul(Emitter& e, const ptx::Instruction& in) {
   const Arithmetic op(e, in);
   Value* a = op.Source(1);
-  op.Finish(op.MayFuse(RoundedMul(e, a, op.Source(2), op.rounding())));
+  Value* b = op.Source(2);
+  Value* product = op.MayFuse(RoundedMul(e, a, b, op.rounding()));
+  if (e.unit().flushes_f32) return op.Finish(product);
+  op.Finish(product, [&] { return IsTiny(e, RoundedMul(e, op.Twice(a), b, op.rounding())); });
 }
 
 void LowerFma(Emitter& e, const ptx::Instruction& in) {
@@ -76,21 +95,24 @@ void LowerFma(Emitter& e, const ptx::Instruction& in) {
   Value* a = op.Source(1);
   Value* b = op.Source(2);
   Value* c = op.Source(3);
-  op.Finish(IsBf16(in.type()) && op.rounding() == Rounding::kNearest
-                ? FmaForBf16(e, a, b, c)
-                : RoundedFma(e, a, b, c, op.rounding()));
+  if (IsBf16(in.type()) && op.rounding() == Rounding::kNearest)
+    return op.Finish(FmaForBf16(e, a, b, c));
+  Value* result = RoundedFma(e, a, b, c, op.rounding());
+  if (e.unit().flushes_f32) return op.Finish(result);
+  op.Finish(result,
+            [&] { return IsTiny(e, RoundedFma(e, op.Twice(a), b, op.Twice(c), op.rounding())); });
 }
 
 void LowerFloatDiv(Emitter& e, const ptx::Instruction& in) {
   const Arithmetic op(e, in);
   Value* a = op.Source(1);
-  op.Finish(RoundedDiv(e, a, op.Source(2), op.rounding()));
+  Divide(e, op, a, op.Source(2));
 }
 
 void LowerRcp(Emitter& e, const ptx::Instruction& in) {
   const Arithmetic op(e, in);
   Value* a = op.Source(1);
-  op.Finish(RoundedDiv(e, FloatLike(a, 1), a, op.rounding()));
+  Divide(e, op, FloatLike(a, 1), a);
 }
 
 void LowerSqrt(Emitter& e, const ptx::Instruction& in) {

@@ -65,18 +65,31 @@ void LowerCvtToIntegral(Emitter& e, const ptx::Instruction& in) {
   WriteConverted(e, in, RoundToIntegral(e, ReadFloat(e, in[1], e.Has("ftz"))));
 }
 
-// .ftz applies only to the side that is f32.
+// .ftz applies only to the side that is f32, and on an H200 not to a source that becomes f16.
 void LowerCvtFloat(Emitter& e, const ptx::Instruction& in) {
   const bool ftz = e.Has("ftz");
-  Value* value = ptx::IsPacked(in.type()) ? ReadFloatPair(e, in)
-                                          : ReadFloat(e, in[1], ftz && in.type(1) == Type::kF32);
+  Value* value =
+      ptx::IsPacked(in.type())
+          ? ReadFloatPair(e, in)
+          : ReadFloat(e, in[1], ftz && in.type(1) == Type::kF32 && in.type() != Type::kF16);
   if (e.Has("relu")) value = Relu(e, value);
   if (e.Has("satfinite")) value = ClampToFinite(e, value, in.type());
-  Value* result = RoundTo(e, value, in.type(), ConsumeRounding(e));
+  const Rounding rounding = ConsumeRounding(e);
+  Value* result = RoundTo(e, value, in.type(), rounding);
+  if (rounding == Rounding::kNearestAway) {
+    // An H200 just cuts a NaN's bits, even if that leaves infinity.
+    Value* cut = e.CreateBitCast(e.CreateAnd(FloatBits(e, value), 0xffffe000), value->getType());
+    result = e.CreateSelect(IsNan(e, value), cut, result);
+  }
   if (in.Mentions("relu") && result->getType()->getScalarType()->isHalfTy()) {
     result = e.CreateSelect(IsNan(e, value), CanonicalNanLike(result), result);
   }
-  if (ftz && in.type() == Type::kF32 && in.type(1) != Type::kF16) result = FlushDenormal(e, result);
+  if (ftz && in.type(1) == Type::kF64 && in.type() == Type::kF32) {
+    result =
+        FlushIf(e, IsTiny(e, RoundTo(e, e.CreateFAdd(value, value), in.type(), rounding)), result);
+  } else if (ftz && in.type() == Type::kF32 && in.type(1) != Type::kF16) {
+    result = FlushDenormal(e, result);
+  }
   WriteConverted(e, in, result);
 }
 

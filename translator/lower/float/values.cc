@@ -89,6 +89,14 @@ Value* FlushDenormal(Emitter& e, Value* value) {
   return e.CreateSelect(e.createIsFPClass(value, llvm::fcSubnormal), zero, value);
 }
 
+Value* IsTiny(Emitter& e, Value* doubled) {
+  return e.CreateFCmpOLT(FloatAbs(e, doubled), FloatLike(doubled, 0x1p-125));
+}
+
+Value* FlushIf(Emitter& e, Value* is_tiny, Value* value) {
+  return e.CreateSelect(is_tiny, e.CreateCopySign(FloatLike(value, 0), value), value);
+}
+
 // With maxnum, LLVM would be free to keep -0.0.
 Value* SaturateFloat(Emitter& e, Value* value) {
   Value* zero = FloatLike(value, 0);

@@ -35,6 +35,11 @@ llvm::Value* MapLanes(Emitter& e, llvm::Value* value,
                       llvm::function_ref<llvm::Value*(llvm::Value*)> map);
 
 // What .ftz, .sat and .relu do to a value.
+// A result is too small for `.ftz` if it is under the least normal number with an unbounded
+// exponent, even if it rounds up to that number as a denormal. `doubled` is twice the exact result,
+// rounded the same way. AMD's multiplier decides alike when it flushes.
+llvm::Value* IsTiny(Emitter& e, llvm::Value* doubled);
+llvm::Value* FlushIf(Emitter& e, llvm::Value* is_tiny, llvm::Value* value);
 llvm::Value* FlushDenormal(Emitter& e, llvm::Value* value);
 llvm::Value* SaturateFloat(Emitter& e, llvm::Value* value);
 llvm::Value* Relu(Emitter& e, llvm::Value* value);

@@ -12,10 +12,6 @@ namespace {
 
 using integer::Packed;
 
-bool HasDot4(const Target& target) { return target.name != "gfx1010" && target.name != "gfx1013"; }
-bool HasMixedDot4(const Target& target) { return target.family >= Family::kRdna3; }
-bool HasDot2(const Target& target) { return HasDot4(target) && target.family < Family::kRdna3; }
-
 Packed ReadPacked(Emitter& e, const ptx::Instruction& in, size_t source) {
   return {e.Read(in[1 + source]), ptx::IsSigned(in.type(source))};
 }
@@ -34,7 +30,7 @@ llvm::Value* MultiplyParts(Emitter& e, Packed a, Packed b, llvm::Value* sum, uns
 // Both words have `count` parts, and the target has an instruction for that many.
 llvm::Value* Dot(Emitter& e, Packed a, Packed b, llvm::Value* sum, unsigned count) {
   namespace id = llvm::Intrinsic;
-  if (count == 4 && HasMixedDot4(e.target()) && (a.is_signed || b.is_signed)) {
+  if (count == 4 && e.target().has_mixed_dot4 && (a.is_signed || b.is_signed)) {
     return e.CreateIntrinsic(id::amdgcn_sudot4, {},
                              {e.getInt1(a.is_signed), a.word, e.getInt1(b.is_signed), b.word, sum,
                               /*clamp=*/e.getFalse()});
@@ -65,8 +61,8 @@ llvm::Value* Spread(Emitter& e, llvm::Value* word, bool is_signed) {
 }
 
 llvm::Value* HalvesByBytes(Emitter& e, Packed a, Packed b, llvm::Value* sum) {
-  if (!HasDot4(e.target())) return MultiplyParts(e, a, b, sum, 2);
-  if (HasDot2(e.target())) {
+  if (!e.target().has_dot4) return MultiplyParts(e, a, b, sum, 2);
+  if (e.target().has_dot2) {
     return Dot(e, a, {Spread(e, b.word, b.is_signed), a.is_signed || b.is_signed}, sum, 2);
   }
   // A half is an unsigned low byte, plus 256 times a high byte that has the sign.
@@ -78,7 +74,7 @@ llvm::Value* HalvesByBytes(Emitter& e, Packed a, Packed b, llvm::Value* sum) {
 }  // namespace
 
 llvm::Value* integer::Dot4(Emitter& e, Packed a, Packed b, llvm::Value* sum) {
-  return HasDot4(e.target()) ? Dot(e, a, b, sum, 4) : MultiplyParts(e, a, b, sum, 4);
+  return e.target().has_dot4 ? Dot(e, a, b, sum, 4) : MultiplyParts(e, a, b, sum, 4);
 }
 
 void LowerDp4a(Emitter& e, const ptx::Instruction& in) {

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "translator/lower/unit_context.h"
+#include "translator/passes/markers.h"
 
 namespace ptxd::lower::matrix {
 namespace {
@@ -30,6 +31,7 @@ bool DiffersByLane(const Instruction& instruction) {
   }
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
   if (call == nullptr) return instruction.isAtomic();
+  if (passes::MarkerOf(*call) != passes::Marker::kNone) return false;
   switch (call->getIntrinsicID()) {
     case llvm::Intrinsic::amdgcn_workitem_id_x:
     case llvm::Intrinsic::amdgcn_workitem_id_y:

@@ -19,6 +19,7 @@
 #include "translator/lower/matrix/movement.h"
 #include "translator/lower/matrix/portable.h"
 #include "translator/lower/matrix/words.h"
+#include "translator/passes/markers.h"
 
 namespace ptxd::lower {
 namespace matrix {
@@ -32,8 +33,9 @@ constexpr size_t kPartnerDistance = 16;
 
 bool MayDelayLoad(const Instruction* from, const Instruction* to) {
   return from->getParent() == to->getParent() &&
-         std::none_of(from->getIterator(), to->getIterator(),
-                      [](const Instruction& between) { return between.mayWriteToMemory(); });
+         std::none_of(from->getIterator(), to->getIterator(), [](const Instruction& between) {
+           return between.mayWriteToMemory() && !passes::IsSite(between);
+         });
 }
 
 // Brings A and B into the hardware's layouts.
@@ -187,12 +189,13 @@ void EmitProducts(Emitter& e, Mover& mover, llvm::Function& function,
   // overwrite. A function cannot know where its caller's other warp is.
   const auto may_harm_other_warp = [&](const llvm::BasicBlock* block) {
     return e.unit().layout == WarpLayout::kPaired &&
-           !(e.function().is_kernel && convergence.IsUndivided(block));
+           !(function.hasKernelCallingConv() && convergence.IsUndivided(block));
   };
   std::vector<PendingProduct> in_hardware;
   for (const PendingProduct& product : products) {
     llvm::BasicBlock* block = product.call->getParent();
     if (may_harm_other_warp(block)) {
+      e.unit().gains_from_sparse = true;
       EmitPortably(e, product);
       continue;
     }

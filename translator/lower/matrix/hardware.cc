@@ -13,6 +13,7 @@ namespace {
 namespace intrinsic = llvm::Intrinsic;
 using llvm::Value;
 using ptx::Type;
+using Matrices = Target::Matrices;
 
 // An instruction, and what a lane gives it of each factor.
 struct Step {
@@ -25,12 +26,13 @@ Step MfmaFor(const Target& target, Type type) {
   if (type == Type::kF16) return {intrinsic::amdgcn_mfma_f32_4x4x4f16, Type::kF16, 2};
   if (type == Type::kTf32) return {intrinsic::amdgcn_mfma_f32_4x4x1f32, Type::kF32, 1};
   if (type != Type::kBf16) return {intrinsic::amdgcn_mfma_i32_4x4x4i8, Type::kB32, 1};
-  if (target.family == Family::kCdna1) return {intrinsic::amdgcn_mfma_f32_4x4x2bf16, Type::kB16, 1};
+  if (target.matrices == Matrices::kFirstMfma)
+    return {intrinsic::amdgcn_mfma_f32_4x4x2bf16, Type::kB16, 1};
   return {intrinsic::amdgcn_mfma_f32_4x4x4bf16_1k, Type::kB16, 2};
 }
 
 Step WmmaFor(const Target& target, Type first, Type second) {
-  const bool is_rdna3 = target.family == Family::kRdna3;
+  const bool is_rdna3 = target.matrices == Matrices::kFirstWmma;
   const unsigned words = ptx::Bits(first) / (is_rdna3 ? 2 : 4);
   switch (first) {
     case Type::kF16:
@@ -64,16 +66,14 @@ Value* Slice(Emitter& e, const Step& step, const Factor& factor, size_t first) {
   return Reinterpret(e, Join(e, words), element);
 }
 
-// Each row of 16 lanes has four columns of B, with another part of k in each quad. The instruction
-// broadcasts one quad to the whole row.
+// Each quad multiplies four rows of A by four columns of B. Nothing is broadcast, since AMD's
+// manual has two readings of `cbsz` for a part of the wave.
 Value* Mfma(Emitter& e, const Factor& a, const Factor& b, Value* sums) {
-  constexpr unsigned kFourQuads = 2;
   const Step step = MfmaFor(e.target(), a.type);
+  Value* zero = e.getInt32(0);
   for (size_t k = 0; k < a.words.size(); k += step.words) {
-    Value* columns = Slice(e, step, b, k % b.words.size());
     sums = e.CreateIntrinsic(step.id, {},
-                             {columns, Slice(e, step, a, k), sums, e.getInt32(kFourQuads),
-                              e.getInt32(k / b.words.size()), e.getInt32(0)});
+                             {Slice(e, step, b, k), Slice(e, step, a, k), sums, zero, zero, zero});
   }
   return sums;
 }
@@ -92,7 +92,7 @@ Value* MfmaOfAnySign(Emitter& e, const Factor& a, const Factor& b, Value* sums) 
 }
 
 Value* Wmma(Emitter& e, Factor a, Factor b, Value* sums) {
-  if (ptx::IsFloat(a.type) && e.target().family == Family::kRdna3) {
+  if (ptx::IsFloat(a.type) && e.target().matrices == Matrices::kFirstWmma) {
     a = Widen(e, a);
     b = Widen(e, b);
   }
@@ -116,20 +116,19 @@ Value* Wmma(Emitter& e, Factor a, Factor b, Value* sums) {
 
 bool HardwareTakes(const Target& target, Type factor) {
   if (factor == Type::kB1 || factor == Type::kF64) return false;
-  if (!target.is_rdna()) return target.family != Family::kGcn5;
-  return target.family >= Family::kRdna3 && factor != Type::kTf32;
+  return target.has_wmma() ? factor != Type::kTf32 : target.matrices != Matrices::kNone;
 }
 
 Layout HardwareLayoutOfA(const Target& target) {
-  if (target.family == Family::kRdna4) {
+  if (target.matrices == Matrices::kWmma) {
     return {{kLine0, kLine1, kLine2, kTile, kWord1}, {kWord0, kChunk}};
   }
   return {{kLine0, kLine1, kLine2, kTile, kCopy}, {kWord0, kWord1, kChunk}};
 }
 
 Layout HardwareLayoutOfB(const Target& target) {
-  if (!target.is_rdna()) return {{kLine0, kLine1, kWord1, kChunk, kLine2}, {kWord0}};
-  if (target.family == Family::kRdna3) {
+  if (!target.has_wmma()) return {{kLine0, kLine1, kCopy, kCopy, kLine2}, {kWord0, kWord1, kChunk}};
+  if (target.matrices == Matrices::kFirstWmma) {
     return {{kLine2, kLine0, kLine1, kTile, kCopy}, {kWord0, kWord1, kChunk}};
   }
   return {{kLine0, kLine1, kTile, kLine2, kWord1}, {kWord0, kChunk}};
@@ -149,7 +148,7 @@ Values MultiplyInHardware(Emitter& e, const Product& product, const Values& a, c
                                : UnpackSums(e, words, product.c));
   }
   Values d;
-  if (e.target().is_rdna()) {
+  if (e.target().has_wmma()) {
     starts.resize(2, llvm::PoisonValue::get(starts[0]->getType()));
     Value* sums = Wmma(e, {product.a, a}, {product.b, b}, llvm::concatenateVectors(e, starts));
     for (size_t i = 0; i < c.size(); ++i) {

@@ -12,7 +12,7 @@ namespace ptxd::lower::matrix {
 
 bool HardwareTakes(const Target& target, ptx::Type factor);
 // WMMA has 16 columns, so it can do two products that have the same A. Their Bs are then two tiles.
-inline bool HardwareTakesTwo(const Target& target) { return target.is_rdna(); }
+inline bool HardwareTakesTwo(const Target& target) { return target.has_wmma(); }
 
 // With two tiles and two chunks.
 Layout HardwareLayoutOfA(const Target& target);

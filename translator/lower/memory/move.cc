@@ -30,11 +30,11 @@ llvm::Value* IsConstant(Emitter& e, llvm::Value* address) {
 // The hidden arguments follow the parameters, and device functions can reach only those.
 llvm::Value* IsParameter(Emitter& e, llvm::Value* address) {
   // In the dispatch packet, kernarg_address is at offset 40.
-  llvm::Value* packet = e.CreateIntrinsic(llvm::Intrinsic::amdgcn_dispatch_ptr, {}, {});
+  llvm::Value* packet = e.CreateIntrinsic(llvm::Intrinsic::amdgcn_dispatch_ptr, {});
   llvm::Value* start =
       e.CreateAlignedLoad(e.getInt64Ty(), e.CreatePtrAdd(packet, e.getInt64(40)), llvm::Align(8));
   llvm::Value* end = e.CreatePtrToInt(
-      e.CreateIntrinsic(llvm::Intrinsic::amdgcn_implicitarg_ptr, {}, {}), e.getInt64Ty());
+      e.CreateIntrinsic(llvm::Intrinsic::amdgcn_implicitarg_ptr, {}), e.getInt64Ty());
   return e.CreateAnd(e.CreateICmpUGE(address, start), e.CreateICmpULT(address, end));
 }
 

@@ -19,7 +19,7 @@ Emitter::Stack& StackOf(Emitter& e) {
   if (stack.used != nullptr) return stack;
   uint64_t size = kDynamicBytes;
   for (const ptx::Instruction& in : e.function().body) {
-    if (in.opcode() != "alloca" || in[1].kind != ptx::Operand::Kind::kImmediate) continue;
+    if (!in.Has(ptx::Effect::kAllocates) || in[1].kind != ptx::Operand::Kind::kImmediate) continue;
     size += std::min(in[1].value, kMostBytes) + AlignmentOf(in);
   }
   stack.memory = e.Temporary(llvm::ArrayType::get(e.getInt8Ty(), std::min(size, kMostBytes)));
@@ -56,7 +56,7 @@ void LowerAlloca(Emitter& e, const ptx::Instruction& in) {
       e.CreateBinaryIntrinsic(llvm::Intrinsic::uadd_sat, start, e.CreateZExt(e.Read(in[1]), wide));
   const uint64_t capacity = StackOf(e).memory->getAllocatedType()->getArrayNumElements();
   llvm::Value* limit = e.CreateAdd(e.CreateZExt(Bottom(e), wide), e.getInt64(capacity));
-  e.If(e.CreateICmpUGT(end, limit), [&] { e.CreateIntrinsic(llvm::Intrinsic::trap, {}, {}); });
+  e.If(e.CreateICmpUGT(end, limit), [&] { e.CreateIntrinsic(llvm::Intrinsic::trap, {}); });
   SetTop(e, e.CreateTrunc(end, e.getInt32Ty()));
   e.Write(in[0], e.CreateTrunc(start, e.TypeOf(in.type())));
 }

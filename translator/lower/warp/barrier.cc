@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "translator/lower/warp/geometry.h"
-#include "translator/lower/warp/meeting.h"
 #include "translator/lower/warp/primitives.h"
+#include "translator/lower/warp/site.h"
 
 namespace ptxd::lower {
 namespace {
@@ -18,7 +18,7 @@ llvm::SyncScope::ID BlockScope(Emitter& e) {
 // The hardware counts waves, and leaves out those that have ended.
 void HardwareBarrier(Emitter& e) {
   e.CreateFence(llvm::AtomicOrdering::Release, BlockScope(e));
-  e.CreateIntrinsic(llvm::Intrinsic::amdgcn_s_barrier, {}, {});
+  e.CreateIntrinsic(llvm::Intrinsic::amdgcn_s_barrier, {});
   e.CreateFence(llvm::AtomicOrdering::Acquire, BlockScope(e));
 }
 
@@ -45,83 +45,112 @@ llvm::Value* HardwareSum(Emitter& e, llvm::Value* warp_votes) {
 bool IsCounted(const Emitter& e, llvm::Value* id) {
   const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(id);
   const unsigned candidates = constant != nullptr ? 1U << (constant->getZExtValue() & 15) : ~0U;
-  return (e.unit().warp_plan->counted_barriers & candidates) != 0;
+  return (e.unit().counted_barriers & candidates) != 0;
 }
 
-// One lane acts for its warp, and the others wait for it where the paths join.
-void ForWarp(Emitter& e, llvm::function_ref<void()> body) {
-  e.If(IsFirstActiveLane(e), body);
-  e.CreateIntrinsic(llvm::Intrinsic::amdgcn_wave_barrier, {}, {});
+const ptx::Operand& IdOf(const ptx::Instruction& in) { return in[in.destinations().size()]; }
+const ptx::Operand& CountOf(const ptx::Instruction& in) { return in[in.destinations().size() + 1]; }
+
+llvm::Value* VotesOfWarp(Emitter& e, llvm::Value* vote) {
+  return e.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, Ballot(e, vote));
 }
 
-// `threads` and `warp_votes` may be null.
-void Arrive(Emitter& e, llvm::Value* id, llvm::Value* threads, llvm::Value* warp_votes) {
+// The sources are the id, the count of threads, and a vote if there is one.
+Values Arrive(Emitter& e, const Values& sources) {
+  llvm::Value* votes = sources.size() > 2 ? VotesOfWarp(e, sources[2]) : e.getInt32(-1);
   e.CreateFence(llvm::AtomicOrdering::Release, BlockScope(e));
-  ForWarp(e, [&] {
+  e.If(IsFirstActiveLane(e), [&] {
     e.CallRuntime("__ptxd_barrier_arrive", e.getVoidTy(),
-                  {id, WarpId(e), threads != nullptr ? threads : e.getInt32(0),
-                   warp_votes != nullptr ? warp_votes : e.getInt32(-1)});
+                  {sources[0], WarpId(e), sources[1], votes});
   });
+  e.CreateIntrinsic(llvm::Intrinsic::amdgcn_wave_barrier, {});
+  return {};
 }
 
 void Wait(Emitter& e, llvm::Value* id) {
-  ForWarp(e, [&] { e.CallRuntime("__ptxd_barrier_wait", e.getVoidTy(), {id, WarpId(e)}); });
+  e.DoWhile([&] {
+    llvm::Value* waits = e.CallRuntime("__ptxd_barrier_holds", e.getInt32Ty(), {id, WarpId(e)});
+    return e.CreateIsNotNull(SameInWarp(e, passes::Mark(e, passes::Marker::kPoll, waits)));
+  });
   e.CreateFence(llvm::AtomicOrdering::Acquire, BlockScope(e));
 }
 
-llvm::Value* CountedSum(Emitter& e, llvm::Value* id, llvm::Value* threads,
-                        llvm::Value* warp_votes) {
-  Arrive(e, id, threads, warp_votes);
-  Wait(e, id);
-  return e.CallRuntime("__ptxd_barrier_sum", e.getInt32Ty(), {WarpId(e)});
+// Gives the number of threads that voted. `vote` is null unless this is a bar.red.
+llvm::Value* Synchronize(Emitter& e, const ptx::Instruction& in, bool waits, llvm::Value* vote) {
+  e.Ignore({"cta", "aligned"});
+  llvm::Value* id = e.ReadKnown(IdOf(in));
+  Site site{.kind = vote != nullptr ? "vote" : "plain",
+            .is_aligned = in.Has(ptx::Effect::kAligned)};
+  Values sources;
+  if (vote != nullptr) sources.push_back(vote);
+  if (!IsCounted(e, id)) {
+    site.marker = passes::Marker::kBlockSite;
+    const Values sum = AtSite(e, site, sources, [&](const Values& votes) -> Values {
+      if (!votes.empty()) return {HardwareSum(e, VotesOfWarp(e, votes[0]))};
+      HardwareBarrier(e);
+      return {};
+    });
+    return sum.empty() ? nullptr : sum[0];
+  }
+  llvm::Value* threads = CountOf(in).is_present() ? e.ReadKnown(CountOf(in)) : e.getInt32(0);
+  sources.insert(sources.begin(), {id, threads});
+  AtSite(e, site, sources, [&](const Values& given) { return Arrive(e, given); });
+  if (waits) Wait(e, id);
+  if (vote == nullptr) return nullptr;
+  return SameInWarp(e, e.CallRuntime("__ptxd_barrier_sum", e.getInt32Ty(), {WarpId(e)}));
 }
 
 }  // namespace
 
+// All uses of a barrier must agree on where it is kept, so an id in a register may be any.
+uint16_t CountedBarriers(const ptx::Unit& unit) {
+  uint16_t counted = 0;
+  bool has_unknown_id = false;
+  for (const ptx::Function* function :
+       llvm::concat<const ptx::Function* const>(unit.kernels, unit.functions)) {
+    if (!function->diagnostics.empty()) continue;
+    std::optional<Constants> constants;
+    for (const ptx::Instruction& in : function->body) {
+      if (!in.Has(ptx::Effect::kBarrier)) continue;
+      if (!constants) constants.emplace(*function);
+      const std::optional<uint32_t> id = constants->of(IdOf(in));
+      has_unknown_id |= !id;
+      if (CountOf(in).is_present()) counted |= 1 << id.value_or(0) % 16;
+    }
+  }
+  return counted != 0 && has_unknown_id ? UINT16_MAX : counted;
+}
+
 void EmitBarrierSetUp(Emitter& e) {
-  if (e.unit().warp_plan->counted_barriers == 0) return;
+  if (e.unit().counted_barriers == 0) return;
   e.If(e.CreateIsNull(FlatThreadId(e)),
        [&] { e.CallRuntime("__ptxd_barrier_set_up", e.getVoidTy(), {ThreadsInBlock(e)}); });
   HardwareBarrier(e);
 }
 
 void EmitBarrierExit(Emitter& e) {
-  if (e.unit().warp_plan->counted_barriers == 0) return;
+  if (e.unit().counted_barriers == 0) return;
   e.CreateFence(llvm::AtomicOrdering::Release, BlockScope(e));
-  ForWarp(e, [&] { e.CallRuntime("__ptxd_barrier_exit", e.getVoidTy(), {WarpId(e)}); });
+  e.CallRuntime("__ptxd_barrier_end_thread", e.getVoidTy(), {WarpId(e), ThreadsInBlock(e)});
 }
 
 void EmitBarrierWaveExit(Emitter& e) {
-  if (e.unit().warp_plan->counted_barriers == 0) return;
-  e.CallRuntime("__ptxd_barrier_exit", e.getVoidTy(), {WarpId(e)});
+  if (e.unit().counted_barriers == 0) return;
+  e.CallRuntime("__ptxd_barrier_end_warp", e.getVoidTy(), {WarpId(e)});
   if (e.unit().layout != WarpLayout::kPaired) return;
-  e.CallRuntime("__ptxd_barrier_exit", e.getVoidTy(), {e.CreateXor(WarpId(e), 1)});
+  e.CallRuntime("__ptxd_barrier_end_warp", e.getVoidTy(), {e.CreateXor(WarpId(e), 1)});
 }
 
 void LowerBarrier(Emitter& e, const ptx::Instruction& in) {
-  e.Ignore({"cta", "aligned"});
-  const bool waits = e.OneOf({"sync", "arrive"}) == "sync";
-  Meet(e, in, 0, [&](const Values& sources) {
-    if (IsCounted(e, sources[0])) {
-      Arrive(e, sources[0], sources[1], nullptr);
-      if (waits) Wait(e, sources[0]);
-    } else {
-      HardwareBarrier(e);
-    }
-    return Values{};
-  });
+  Synchronize(e, in, e.OneOf({"sync", "arrive"}) == "sync", nullptr);
 }
 
 // `.and` counts the threads that object, so that those which have ended play no part.
 void LowerBarrierReduce(Emitter& e, const ptx::Instruction& in) {
-  e.Ignore({"cta", "aligned", "red"});
+  e.Ignore({"red"});
   const std::string_view operation = e.OneOf({"popc", "and", "or"});
-  llvm::Value* sum = Meet(e, in, 1, [&](const Values& sources) -> Values {
-    llvm::Value* vote = operation == "and" ? e.CreateNot(sources[2]) : sources[2];
-    llvm::Value* votes = e.CreateUnaryIntrinsic(llvm::Intrinsic::ctpop, Ballot(e, vote));
-    return {IsCounted(e, sources[0]) ? CountedSum(e, sources[0], sources[1], votes)
-                                     : HardwareSum(e, votes)};
-  })[0];
+  llvm::Value* vote = e.Read(in[3]);
+  llvm::Value* sum = Synchronize(e, in, true, operation == "and" ? e.CreateNot(vote) : vote);
   e.Write(in[0], operation == "popc"  ? sum
                  : operation == "and" ? e.CreateIsNull(sum)
                                       : e.CreateIsNotNull(sum));

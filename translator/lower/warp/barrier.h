@@ -6,6 +6,9 @@
 
 namespace ptxd::lower {
 
+// For UnitContext::counted_barriers.
+uint16_t CountedBarriers(const ptx::Unit& unit);
+
 // These emit nothing unless the unit has counted barriers.
 void EmitBarrierSetUp(Emitter& e);
 void EmitBarrierExit(Emitter& e);

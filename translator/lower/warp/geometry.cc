@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "translator/lower/warp/primitives.h"
+
 namespace ptxd::lower {
 namespace {
 
@@ -12,11 +14,17 @@ constexpr unsigned kGroupSizeOffset = 12;
 
 bool IsSparse(const Emitter& e) { return e.unit().layout == WarpLayout::kSparse; }
 
+// Read in a branch, it would seem to differ between the lanes that took different ways.
+llvm::Value* ReadAtEntry(Emitter& e, llvm::Intrinsic::ID id) {
+  return llvm::IRBuilder<>(e.GetInsertBlock()->getParent()->getEntryBlock().getTerminator())
+      .CreateIntrinsic(id, {});
+}
+
 llvm::Value* WorkItemId(Emitter& e, unsigned axis) {
   static constexpr std::array kIds = {llvm::Intrinsic::amdgcn_workitem_id_x,
                                       llvm::Intrinsic::amdgcn_workitem_id_y,
                                       llvm::Intrinsic::amdgcn_workitem_id_z};
-  return e.CreateIntrinsic(kIds[axis], {}, {});
+  return e.CreateIntrinsic(kIds[axis], {});
 }
 
 llvm::Value* WorkGroupSize(Emitter& e, unsigned axis) {
@@ -40,7 +48,7 @@ llvm::Value* FlatWorkItemId(Emitter& e) {
 }  // namespace
 
 llvm::Value* HiddenArgument(Emitter& e, llvm::Type* type, unsigned offset) {
-  llvm::Value* base = e.CreateIntrinsic(llvm::Intrinsic::amdgcn_implicitarg_ptr, {}, {});
+  llvm::Value* base = ReadAtEntry(e, llvm::Intrinsic::amdgcn_implicitarg_ptr);
   llvm::LoadInst* load =
       e.CreateLoad(type, e.CreateConstInBoundsGEP1_64(e.getInt8Ty(), base, offset));
   load->setMetadata(llvm::LLVMContext::MD_invariant_load, llvm::MDNode::get(e.getContext(), {}));
@@ -65,7 +73,9 @@ llvm::Value* FlatThreadId(Emitter& e) {
   return e.CreateOr(warp_start, e.CreateAnd(flat, 31));
 }
 
-llvm::Value* WarpId(Emitter& e) { return e.CreateLShr(FlatWorkItemId(e), IsSparse(e) ? 6 : 5); }
+llvm::Value* WarpId(Emitter& e) {
+  return SameInWarp(e, e.CreateLShr(FlatWorkItemId(e), IsSparse(e) ? 6 : 5));
+}
 
 llvm::Value* HoldsThread(Emitter& e) {
   llvm::Value* is_low = e.CreateIsNull(e.CreateAnd(FlatWorkItemId(e), 32));
@@ -84,7 +94,7 @@ llvm::Value* BlockId(Emitter& e, unsigned axis) {
   static constexpr std::array kIds = {llvm::Intrinsic::amdgcn_workgroup_id_x,
                                       llvm::Intrinsic::amdgcn_workgroup_id_y,
                                       llvm::Intrinsic::amdgcn_workgroup_id_z};
-  return e.CreateIntrinsic(kIds[axis], {}, {});
+  return ReadAtEntry(e, kIds[axis]);
 }
 
 llvm::Value* GridExtent(Emitter& e, unsigned axis) {

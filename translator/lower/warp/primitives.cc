@@ -4,6 +4,8 @@
 
 #include <optional>
 
+#include "translator/passes/markers.h"
+
 namespace ptxd::lower {
 namespace {
 
@@ -31,8 +33,8 @@ std::optional<unsigned> DppControl(const Target& target, unsigned keep, unsigned
     return control;
   }
   if (flip >= 16) return std::nullopt;
-  if (target.is_rdna() && keep == 31) return kRowXor + flip;
-  if (target.is_rdna() && keep == 16) return kRowShare + flip;
+  if (target.has_row_permutes && keep == 31) return kRowXor + flip;
+  if (target.has_row_permutes && keep == 16) return kRowShare + flip;
   if (keep == 31 && flip == 7) return kRowHalfMirror;
   if (keep == 31 && flip == 8) return kRowRotateRight + 8;
   if (keep == 31 && flip == 15) return kRowMirror;
@@ -42,7 +44,7 @@ std::optional<unsigned> DppControl(const Target& target, unsigned keep, unsigned
 llvm::Value* SwizzleBits(Emitter& e, llvm::Value* bits, unsigned keep, unsigned flip) {
   if (keep == 31 && flip == 0) return bits;
   if (const auto control = DppControl(e.target(), keep, flip)) return Dpp(e, bits, *control);
-  if (keep == 31 && e.target().is_rdna()) {
+  if (keep == 31 && e.target().has_row_permutes) {
     // One hexadecimal digit for each lane of a row names its source in the other row.
     const uint32_t digits = 0x11111111 * (flip & 15);
     return e.CreateIntrinsic(llvm::Intrinsic::amdgcn_permlanex16, {e.getInt32Ty()},
@@ -66,13 +68,16 @@ llvm::Value* LaneId(Emitter& e) {
   return IsPaired(e) ? e.CreateAnd(LaneInWave(e), 31) : LaneInWave(e);
 }
 
+llvm::Value* SameInWarp(Emitter& e, llvm::Value* value) {
+  return passes::Mark(e, passes::Marker::kSameInWarp, value);
+}
+
 llvm::Value* Ballot(Emitter& e, llvm::Value* predicate) {
   llvm::Value* wave = e.CreateIntrinsic(llvm::Intrinsic::amdgcn_ballot,
-                                        {e.getIntNTy(e.target().wave_size())}, {predicate});
-  if (IsPaired(e)) {
-    wave = e.CreateLShr(wave, e.CreateZExt(e.CreateAnd(LaneInWave(e), 32), e.getInt64Ty()));
-  }
-  return e.CreateTrunc(wave, e.getInt32Ty());
+                                        {e.getIntNTy(e.target().wave_size)}, {predicate});
+  if (!IsPaired(e)) return e.CreateTrunc(wave, e.getInt32Ty());
+  wave = e.CreateLShr(wave, e.CreateZExt(e.CreateAnd(LaneInWave(e), 32), e.getInt64Ty()));
+  return SameInWarp(e, e.CreateTrunc(wave, e.getInt32Ty()));
 }
 
 llvm::Value* ActiveLanes(Emitter& e) { return Ballot(e, e.getTrue()); }
@@ -89,7 +94,7 @@ llvm::Value* IsFirstActiveLane(Emitter& e) {
 llvm::Value* ReadLane(Emitter& e, llvm::Value* value, llvm::Value* lane) {
   llvm::Value* bits = e.CreateBitCast(value, e.getInt32Ty());
   if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(lane)) {
-    bits = IsPaired(e) ? SwizzleBits(e, bits, 0, constant->getZExtValue())
+    bits = IsPaired(e) ? SameInWarp(e, SwizzleBits(e, bits, 0, constant->getZExtValue()))
                        : e.CreateIntrinsic(llvm::Intrinsic::amdgcn_readlane, {e.getInt32Ty()},
                                            {bits, lane});
   } else {
@@ -113,7 +118,7 @@ llvm::Value* ReadLaneInRow(Emitter& e, llvm::Value* value, int offset) {
 void SyncWarp(Emitter& e) {
   const llvm::SyncScope::ID wave = e.getContext().getOrInsertSyncScopeID("wavefront");
   e.CreateFence(llvm::AtomicOrdering::Release, wave);
-  e.CreateIntrinsic(llvm::Intrinsic::amdgcn_wave_barrier, {}, {});
+  e.CreateIntrinsic(llvm::Intrinsic::amdgcn_wave_barrier, {});
   e.CreateFence(llvm::AtomicOrdering::Acquire, wave);
 }
 

@@ -11,6 +11,9 @@ llvm::Value* LaneId(Emitter& e);
 // The hardware's lane: 0 to 63 in the paired layout, and otherwise LaneId.
 llvm::Value* LaneInWave(Emitter& e);
 
+// Tells the passes that the active lanes of a warp agree on the value, and returns it.
+llvm::Value* SameInWarp(Emitter& e, llvm::Value* value);
+
 // The active lanes in which the i1 holds.
 llvm::Value* Ballot(Emitter& e, llvm::Value* predicate);
 llvm::Value* ActiveLanes(Emitter& e);

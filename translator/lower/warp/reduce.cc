@@ -2,8 +2,8 @@
 #include <string_view>
 
 #include "translator/lower/emitter.h"
-#include "translator/lower/warp/meeting.h"
 #include "translator/lower/warp/primitives.h"
+#include "translator/lower/warp/site.h"
 
 namespace ptxd::lower {
 namespace {
@@ -55,7 +55,8 @@ llvm::Value* Reduce(Emitter& e, std::string_view operation, bool is_signed, llvm
   e.CreateBr(done);
 
   e.SetInsertPoint(done);
-  return e.CreateLoad(i32, total);
+  llvm::Value* result = e.CreateLoad(i32, total);
+  return llvm::isa<llvm::Constant>(mask) ? SameInWarp(e, result) : result;
 }
 
 // Maps the bits of floats to signed integers in the same order, and back.
@@ -72,7 +73,7 @@ llvm::Value* IsNan(Emitter& e, llvm::Value* bits) {
 void LowerRedux(Emitter& e, const ptx::Instruction& in) {
   e.Ignore({"sync"});
   const std::string_view operation = e.OneOf({"add", "min", "max", "and", "or", "xor"});
-  const Values results = Meet(e, in, 1, [&](const Values& sources) -> Values {
+  const Values results = Meet(e, in, [&](const Values& sources) -> Values {
     return {Reduce(e, operation, ptx::IsSigned(in.type()), sources[0], sources[1])};
   });
   e.Write(in[0], results[0]);
@@ -84,7 +85,7 @@ void LowerReduxFloat(Emitter& e, const ptx::Instruction& in) {
   const std::string_view operation = e.OneOf({"min", "max"});
   const bool absolute = e.Has("abs");
   const bool nan_is_greatest = e.Has("NaN") == (operation == "max");
-  const Values results = Meet(e, in, 1, [&](const Values& sources) -> Values {
+  const Values results = Meet(e, in, [&](const Values& sources) -> Values {
     llvm::Value* bits = absolute ? e.CreateAnd(sources[0], INT32_MAX) : sources[0];
     llvm::Value* key = Ordered(e, bits);
     key = e.CreateSelect(IsNan(e, bits), e.getInt32(nan_is_greatest ? INT32_MAX : INT32_MIN), key);

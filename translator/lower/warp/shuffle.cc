@@ -2,8 +2,8 @@
 #include <string_view>
 
 #include "translator/lower/emitter.h"
-#include "translator/lower/warp/meeting.h"
 #include "translator/lower/warp/primitives.h"
+#include "translator/lower/warp/site.h"
 
 namespace ptxd::lower {
 namespace {
@@ -58,11 +58,11 @@ Values Shuffle(Emitter& e, std::string_view mode, llvm::Value* a, llvm::Value* b
 
 }  // namespace
 
-// The member mask says only whom to wait for, and the lanes of a wave are in step.
+// The member mask says only whom to wait for.
 void LowerShfl(Emitter& e, const ptx::Instruction& in) {
   e.Ignore({"sync"});
   const std::string_view mode = e.OneOf({"up", "down", "bfly", "idx"});
-  const Values results = Meet(e, in, 2, [&](const Values& sources) {
+  const Values results = Meet(e, in, [&](const Values& sources) {
     return Shuffle(e, mode, sources[0], sources[1], sources[2]);
   });
   e.Write(in[0], results[0]);

@@ -3,8 +3,8 @@
 #include <string_view>
 
 #include "translator/lower/emitter.h"
-#include "translator/lower/warp/meeting.h"
 #include "translator/lower/warp/primitives.h"
+#include "translator/lower/warp/site.h"
 
 namespace ptxd::lower {
 namespace {
@@ -24,7 +24,7 @@ llvm::Value* EqualsLane(Emitter& e, llvm::Value* value, llvm::Value* lane) {
 void LowerVote(Emitter& e, const ptx::Instruction& in) {
   const bool has_mask = e.Has("sync");
   const std::string_view mode = e.OneOf({"all", "any", "uni", "ballot"});
-  const Values results = Meet(e, in, 1, [&](const Values& sources) -> Values {
+  const Values results = Meet(e, in, [&](const Values& sources) -> Values {
     const auto members_with = [&](llvm::Value* predicate) {
       llvm::Value* lanes = Ballot(e, predicate);
       return has_mask ? e.CreateAnd(lanes, sources[1]) : lanes;
@@ -42,7 +42,7 @@ void LowerActivemask(Emitter& e, const ptx::Instruction& in) { e.Write(in[0], Ac
 
 void LowerElect(Emitter& e, const ptx::Instruction& in) {
   e.Ignore({"sync"});
-  llvm::Value* leader = Meet(e, in, 2, [&](const Values& sources) -> Values {
+  llvm::Value* leader = Meet(e, in, [&](const Values& sources) -> Values {
     return {LowestLane(e, e.CreateAnd(ActiveLanes(e), sources[0]))};
   })[0];
   e.Write(in[0], leader);
@@ -52,7 +52,7 @@ void LowerElect(Emitter& e, const ptx::Instruction& in) {
 // Each round settles the lanes that hold one value. The whole warp stays until the last round.
 void LowerMatchAny(Emitter& e, const ptx::Instruction& in) {
   e.Ignore({"any", "sync"});
-  const Values results = Meet(e, in, 1, [&](const Values& sources) -> Values {
+  const Values results = Meet(e, in, [&](const Values& sources) -> Values {
     llvm::Type* i32 = e.getInt32Ty();
     llvm::Value* unsettled = e.Temporary(i32);
     llvm::Value* peers = e.Temporary(i32);
@@ -74,7 +74,7 @@ void LowerMatchAny(Emitter& e, const ptx::Instruction& in) {
 
 void LowerMatchAll(Emitter& e, const ptx::Instruction& in) {
   e.Ignore({"all", "sync"});
-  const Values results = Meet(e, in, 2, [&](const Values& sources) -> Values {
+  const Values results = Meet(e, in, [&](const Values& sources) -> Values {
     llvm::Value* members = e.CreateAnd(ActiveLanes(e), sources[1]);
     llvm::Value* differs = e.CreateNot(EqualsLane(e, sources[0], LowestLane(e, members)));
     llvm::Value* all = e.CreateIsNull(e.CreateAnd(Ballot(e, differs), members));
@@ -85,7 +85,7 @@ void LowerMatchAll(Emitter& e, const ptx::Instruction& in) {
 }
 
 void LowerWarpBarrier(Emitter& e, const ptx::Instruction& in) {
-  Meet(e, in, 1, [&](const Values&) {
+  Meet(e, in, [&](const Values&) {
     SyncWarp(e);
     return Values{};
   });

@@ -5,7 +5,7 @@
 //   A heading in the support matrix.
 // PTX_SET("name", "a|b|c")
 //   Lets later rows write `$name` for these alternatives.
-// PTX_FORM(Handler, "opcode", "modifiers", "operands")
+// PTX_FORM(Handler, "opcode", "modifiers", "operands", "effects")
 //   An instruction that ptxd::lower::Lower<Handler> translates. Rows may share a handler. The first
 //   row whose modifiers match is taken. The opcode may hold dots, and the longest one is tried first.
 // PTX_REFUSED("opcode", "words", "cause", "hint")
@@ -47,6 +47,9 @@
 //   label       a label
 //   labels      the name of a `.branchtargets` list, which becomes a list of labels
 //   call        all of a call. It becomes three operands: results, callee and arguments
+//
+// Effects may be left out. They are the words of effects.h, separated by spaces. `polls:cg|cv` has
+// the effect only in a spelling with one of those modifiers.
 
 #ifndef PTX_SECTION
 #define PTX_SECTION(title)
@@ -55,7 +58,7 @@
 #define PTX_SET(name, words)
 #endif
 #ifndef PTX_FORM
-#define PTX_FORM(handler, opcode, modifiers, operands)
+#define PTX_FORM(handler, ...)
 #endif
 #ifndef PTX_REFUSED
 #define PTX_REFUSED(opcode, words, cause, hint)

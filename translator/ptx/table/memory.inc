@@ -4,7 +4,9 @@ PTX_FORM(Move, "mov", "pred|u16|u32|u64|s16|s32|s64|f32|f64", "=T0, T0")
 PTX_FORM(Move, "mov", "v2 b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64", "=T0*V, T0*V")
 PTX_FORM(Move, "mov", "v4 b16|b32|u16|u32|s16|s32|f32", "=T0*V, T0*V")
 PTX_SET("any_space", "global|shared|shared::cta|shared::cluster|local|const|param|param::entry")
-PTX_FORM(ConvertAddress, "cvta", "[to] $any_space u64", "=T0, T0")
+PTX_FORM(ConvertAddress, "cvta", "to $any_space u64", "=T0, T0")
+PTX_FORM(ConvertAddress, "cvta", "global|const u64", "=T0, T0")
+PTX_FORM(ConvertAddress, "cvta", "shared|shared::cta|shared::cluster|local|param|param::entry u64", "=T0, T0", "window")
 PTX_REFUSED("cvta", "u32", "32-bit generic address", "Build with 64-bit pointers.")
 PTX_FORM(IsSpace, "isspacep", "$any_space", "=pred, u64")
 
@@ -22,23 +24,23 @@ PTX_SET("l2_priority", "L2::evict_normal|L2::evict_first|L2::evict_last")
 PTX_SET("prefetch_size", "L2::64B|L2::128B|L2::256B")
 
 // The shapes of an access of at most 128 bits, and those of 256 bits, which need global memory.
-#define PTX_ACCESS(handler, opcode, modifiers, operands)                  \
-  PTX_FORM(handler, opcode, modifiers " [v2] $access_type", operands)     \
-  PTX_FORM(handler, opcode, modifiers " v4 $access_narrow", operands)     \
-  PTX_FORM(handler, opcode, modifiers " b128", operands)
-#define PTX_GLOBAL_ACCESS(handler, opcode, modifiers, operands)                             \
-  PTX_ACCESS(handler, opcode, modifiers, operands)                                          \
-  PTX_FORM(handler, opcode, modifiers " [$l2_priority] v4 $access_wide", operands)          \
-  PTX_FORM(handler, opcode, modifiers " [$l2_priority] v8 $access_word", operands)
+#define PTX_ACCESS(handler, opcode, modifiers, ...)                       \
+  PTX_FORM(handler, opcode, modifiers " [v2] $access_type", __VA_ARGS__)     \
+  PTX_FORM(handler, opcode, modifiers " v4 $access_narrow", __VA_ARGS__)     \
+  PTX_FORM(handler, opcode, modifiers " b128", __VA_ARGS__)
+#define PTX_GLOBAL_ACCESS(handler, opcode, modifiers, ...)                                  \
+  PTX_ACCESS(handler, opcode, modifiers, __VA_ARGS__)                                       \
+  PTX_FORM(handler, opcode, modifiers " [$l2_priority] v4 $access_wide", __VA_ARGS__)          \
+  PTX_FORM(handler, opcode, modifiers " [$l2_priority] v8 $access_word", __VA_ARGS__)
 
-PTX_ACCESS(Load, "ld", "[weak] $shared_space|local|const|param|param::entry|param::func [$load_cache]", "=T0+*V, addr")
-PTX_GLOBAL_ACCESS(Load, "ld", "[weak] [global] [$load_cache|$l1_priority] [L2::cache_hint] [$prefetch_size]", "=T0+*V, addr, policy")
+PTX_ACCESS(Load, "ld", "[weak] $shared_space|local|const|param|param::entry|param::func [$load_cache]", "=T0+*V, addr", "polls:cg|cv")
+PTX_GLOBAL_ACCESS(Load, "ld", "[weak] [global] [$load_cache|$l1_priority] [L2::cache_hint] [$prefetch_size]", "=T0+*V, addr, policy", "polls:cg|cv")
 PTX_GLOBAL_ACCESS(Load, "ld", "global nc [ca|cg|cs|$l1_priority] [L2::cache_hint] [$prefetch_size]", "=T0+*V, addr, policy")
-PTX_ACCESS(Load, "ld", "volatile $shared_space|local", "=T0+*V, addr")
-PTX_GLOBAL_ACCESS(Load, "ld", "volatile [global] [$prefetch_size]", "=T0+*V, addr")
-PTX_ACCESS(Load, "ld", "relaxed|acquire $access_scope $shared_space", "=T0+*V, addr")
-PTX_GLOBAL_ACCESS(Load, "ld", "relaxed|acquire $access_scope [global] [$l1_priority] [L2::cache_hint] [$prefetch_size]", "=T0+*V, addr, policy")
-PTX_FORM(Load, "ld", "mmio relaxed sys [global] $access_type|b128", "=T0+, addr")
+PTX_ACCESS(Load, "ld", "volatile $shared_space|local", "=T0+*V, addr", "polls")
+PTX_GLOBAL_ACCESS(Load, "ld", "volatile [global] [$prefetch_size]", "=T0+*V, addr", "polls")
+PTX_ACCESS(Load, "ld", "relaxed|acquire $access_scope $shared_space", "=T0+*V, addr", "polls")
+PTX_GLOBAL_ACCESS(Load, "ld", "relaxed|acquire $access_scope [global] [$l1_priority] [L2::cache_hint] [$prefetch_size]", "=T0+*V, addr, policy", "polls")
+PTX_FORM(Load, "ld", "mmio relaxed sys [global] $access_type|b128", "=T0+, addr", "polls")
 PTX_ACCESS(Load, "ldu", "[global]", "=T0+*V, addr")
 
 PTX_ACCESS(Store, "st", "[weak] $shared_space|local|param|param::func [$store_cache]", "addr, T0+*V")

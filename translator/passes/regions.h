@@ -1,0 +1,11 @@
+// Keeps the time that LLVM takes to schedule a block in proportion to the block's length.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+namespace ptxd::passes {
+
+// Marks boundaries in long blocks, which the machine scheduler moves no instruction across.
+void BoundSchedulingRegions(llvm::Module& module);
+
+}  // namespace ptxd::passes
