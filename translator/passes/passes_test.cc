@@ -167,14 +167,15 @@ test: %goes = phi i1 [false, %entry], [true, %fork], [true, %side]
 }
 
 TEST_F(PassesTest, TheSchedulerLeavesOneLoop) {
-  llvm::Module& module = Parse(kSpin + kStore + IfElse("%lane", kShuffle, kShuffle));
+  const std::string site = "call {} @ptxd.mark.warp.whole(i32 -1, i1 false)\n";
+  llvm::Module& module = Parse(kSpin + kStore + IfElse("%lane", site, site), "define {} @ptxd.mark.warp.whole(i32, i1) { ret {} poison }");
   ASSERT_TRUE(ScheduleLanes(Find(), 64));
   llvm::CycleInfo cycles;
   cycles.compute(*module.getFunction("k"));
   ASSERT_EQ(llvm::range_size(cycles.toplevel_cycles()), 1);
   EXPECT_EQ((*cycles.toplevel_begin())->getNumChildren(), 0);
   // One in each place, and one where they meet.
-  EXPECT_EQ(module.getFunction("ptxd.mark.warp.shuffle")->getNumUses(), 3);
+  EXPECT_EQ(module.getFunction("ptxd.mark.warp.whole")->getNumUses(), 3);
   RemoveMarkers(module);
   EXPECT_THAT(Text(), Not(HasSubstr("ptxd.mark")));
 }

@@ -38,7 +38,9 @@ void Guard(llvm::CallInst& call, const Calls::Callees& callees, const Target& ta
   llvm::Value* packet = b.CreateIntrinsic(llvm::Intrinsic::amdgcn_dispatch_ptr, {});
   llvm::Value* limit =
       b.CreateLoad(b.getInt32Ty(), b.CreatePtrAdd(packet, b.getInt64(kPrivateSegmentSizeOffset)));
-  // llvm.stacksave would divide by the wave's size on every target.
+  // llvm.stacksave would divide by the wave's size on every target. The barrier keeps the read
+  // behind the prologue.
+  b.CreateIntrinsic(llvm::Intrinsic::amdgcn_sched_barrier, {}, {b.getInt32(0)});
   llvm::Value* used = ReadScalar(b, "s32");
   if (!target.has_flat_scratch) used = b.CreateUDiv(used, b.getInt32(target.wave_size));
   llvm::Value* overruns = b.CreateICmpUGT(b.CreateAdd(used, LargestFrame(b, callees)), limit);
