@@ -43,7 +43,7 @@ constexpr Target Gfx12(std::string_view name) { return Gfx11(name, kWmma); }
 
 // clang-format off
 constexpr auto kTargets = std::to_array<Target>({
-    Gfx9("gfx906", kNone), Gfx9("gfx908", kFirstMfma), Gfx9("gfx90a", kMfma),
+    Gfx9("gfx906", kNone), Gfx9("gfx908", kFirstMfma), Gfx9("gfx90a", kSecondMfma),
     Cdna3("gfx942", 64 << 10), Cdna3("gfx950", 160 << 10),
     Gfx10("gfx1010", false), Gfx10("gfx1011"), Gfx10("gfx1012"), Gfx10("gfx1013", false),
     Gfx10("gfx1030"), Gfx10("gfx1031"), Gfx10("gfx1032"), Gfx10("gfx1033"),

@@ -10,9 +10,9 @@ namespace ptxd {
 
 // All that the translation asks of a GPU. Nothing else tests for a name or a generation.
 struct Target {
-  // The first MFMA has half as many bf16 in an operand. The first WMMA wants each factor in both
-  // halves of a wave, and has no 8-bit floats.
-  enum class Matrices : uint8_t { kNone, kFirstMfma, kMfma, kFirstWmma, kWmma };
+  // The first MFMA has half as many bf16 in an operand, and the first two half as many bytes. The
+  // first WMMA wants each factor in both halves of a wave, and has no 8-bit floats.
+  enum class Matrices : uint8_t { kNone, kFirstMfma, kSecondMfma, kMfma, kFirstWmma, kWmma };
   // The hardware registers that name a compute unit.
   enum class UnitId : uint8_t { kHwId, kHwIdAndXcc, kHwId1 };
 
@@ -36,6 +36,7 @@ struct Target {
   unsigned steady_tick_nanoseconds = 10;
   UnitId unit_id = UnitId::kHwId;
 
+  bool has_mfma() const { return matrices != Matrices::kNone && !has_wmma(); }
   bool has_wmma() const { return matrices >= Matrices::kFirstWmma; }
 };
 

@@ -46,7 +46,11 @@ cc_library(
 
 cc_library(
     name = "machine",
-    srcs = ["machine.cc"],
+    srcs = [
+        "machine.cc",
+        "mends.cc",
+        "mends.h",
+    ],
     hdrs = ["machine.h"],
     deps = [
         "//proto:target",

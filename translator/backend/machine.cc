@@ -2,12 +2,9 @@
 
 #include <llvm-c/Target.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/CodeGen/TargetLowering.h>
-#include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/DiagnosticHandler.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Target/TargetMachine.h>
@@ -15,6 +12,8 @@
 #include <array>
 #include <map>
 #include <memory>
+
+#include "translator/backend/mends.h"
 
 namespace ptxd::backend {
 namespace {
@@ -32,24 +31,6 @@ const llvm::Target& StartLlvm() {
   llvm::cl::ParseCommandLineOptions(options.size(), options.data());
   std::string unused;
   return *llvm::TargetRegistry::lookupTarget(kTriple, unused);
-}
-
-// The table of the nodes that a target combines is private, and LLVM has no call to take one off.
-unsigned char* CombinesOf(llvm::TargetLoweringBase& lowering);
-template <auto kTable>
-struct Opener {
-  friend unsigned char* CombinesOf(llvm::TargetLoweringBase& lowering) { return lowering.*kTable; }
-};
-template struct Opener<&llvm::TargetLoweringBase::TargetDAGCombineArray>;
-
-// AMDGPU folds `(x + y) + 0 + carry` into `x + y + carry`, also where the carry out is used, which
-// then includes that of `x + y`. Wide additions and comparisons become such nodes too.
-void KeepCarriesApart(const llvm::Function& function, const llvm::TargetMachine& machine) {
-  auto* lowering =
-      const_cast<llvm::TargetLowering*>(machine.getSubtargetImpl(function)->getTargetLowering());
-  for (const unsigned node : {llvm::ISD::UADDO_CARRY, llvm::ISD::USUBO_CARRY}) {
-    CombinesOf(*lowering)[node / 8] &= ~(1U << node % 8);
-  }
 }
 
 class Errors : public llvm::DiagnosticHandler {
@@ -76,7 +57,7 @@ llvm::Expected<std::string> Generate(llvm::Module& module, const Target& target,
   module.getContext().setDiagnosticHandler(std::make_unique<Errors>(errors));
   {
     llvm::raw_svector_ostream stream(output);
-    llvm::legacy::PassManager passes;
+    MendedPassManager passes;
     passes.add(new llvm::TargetLibraryInfoWrapperPass(kTriple));
     MachineFor(target).addPassesToEmitFile(passes, stream, nullptr, type);
     passes.run(module);
@@ -96,7 +77,7 @@ llvm::TargetMachine& MachineFor(const Target& target) {
   llvm::TargetOptions options;
   options.MCOptions.AsmVerbose = true;
   machine = amdgpu.createTargetMachine(kTriple, target.name, "", options, llvm::Reloc::PIC_,
-                                       std::nullopt, llvm::CodeGenOptLevel::Aggressive);
+                                       std::nullopt, llvm::CodeGenOptLevel::Default);
   return *machine;
 }
 

@@ -17,9 +17,12 @@
 #include "translator/passes/inline_sites.h"
 #include "translator/passes/markers.h"
 #include "translator/passes/overflow.h"
+#include "translator/passes/pressure.h"
 #include "translator/passes/regions.h"
 #include "translator/passes/scheduler.h"
+#include "translator/passes/single_calls.h"
 #include "translator/passes/stack_guard.h"
+#include "translator/passes/twins.h"
 
 namespace ptxd::backend {
 namespace {
@@ -47,8 +50,9 @@ llvm::Error RunEarlyPasses(const lower::Lowered& lowered, const ptx::Unit& unit,
   if (!unit.has_usual_forms) {
     for (const std::string& name : lowered.overflowing) module.getFunction(name)->eraseFromParent();
   }
-  passes::InlineSites(module);
   passes::ShieldSites(module);
+  passes::InlineSingleCalls(module);
+  passes::InlineSites(module);
   if (auto error = Verify(module)) return error;
   Optimize(module, target);
   passes::JoinEqualEdges(module);
@@ -57,7 +61,9 @@ llvm::Error RunEarlyPasses(const lower::Lowered& lowered, const ptx::Unit& unit,
 
 void RunLatePasses(llvm::Module& module, const Target& target) {
   passes::RemoveMarkers(module);
+  passes::AddTwins(module);
   passes::KeepLoadsFresh(module);
+  passes::BoundPressure(module, target);
   passes::GuardStack(module, target);
   InferKernelInputs(module, target);
 }
@@ -98,11 +104,7 @@ llvm::Expected<Prepared> Prepare(llvm::LLVMContext& context, const ptx::Unit& un
     llvm::Module& module = *lowered.module;
     const passes::Hazards hazards =
         passes::FindHazards(module, is_paired && threads > 32, MachineFor(target));
-    const auto has_site = [&](const llvm::Instruction& instruction) {
-      return passes::IsSite(instruction) || hazards.calls.contains(&instruction);
-    };
-    const bool has_hazards =
-        !hazards.has_only_endings || !passes::RunEndingsFirst(hazards.endings, has_site);
+    const bool has_hazards = !hazards.has_only_endings || !passes::RunEndingsFirst(hazards.endings);
     if (has_hazards && !plan.outlines_sites) {
       if (may_part && !hazards.within_warp) {
         plan.layout = WarpLayout::kSparse;

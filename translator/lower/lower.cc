@@ -19,6 +19,13 @@ bool HasEffect(std::span<const ptx::Function* const> functions, ptx::Effect effe
   });
 }
 
+bool AllowsTwins(const UnitContext& shared) {
+  const auto& kernels = shared.unit.kernels;
+  return shared.target.has_mfma() && !shared.outlines_sites && shared.counted_barriers == 0 &&
+         !shared.unit.has_overflow_forms && HasEffect(kernels, ptx::Effect::kMultiplies) &&
+         !HasEffect(kernels, ptx::Effect::kUpdates) && !HasEffect(kernels, ptx::Effect::kCalls);
+}
+
 KernelInfo OverflowForm(KernelInfo kernel) {
   const KernelInfo::Parameter last =
       kernel.parameters.empty() ? KernelInfo::Parameter{} : kernel.parameters.back();
@@ -43,6 +50,7 @@ Lowered LowerUnit(llvm::LLVMContext& context, const ptx::Unit& unit, const Targe
                      .functions_exit = HasEffect(unit.functions, ptx::Effect::kExits),
                      .has_windows = HasEffect(unit.kernels, ptx::Effect::kWindow) ||
                                     HasEffect(unit.functions, ptx::Effect::kWindow)};
+  shared.allows_twins = AllowsTwins(shared);
 
   std::vector<KernelInfo> kernels;
   kernels.reserve(unit.kernels.size());

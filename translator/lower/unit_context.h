@@ -32,6 +32,9 @@ struct UnitContext {
   llvm::Module& module;
   WarpLayout layout = WarpLayout::kWave32;
   bool outlines_sites = false;
+  // Whether it has products, and a second copy of a warp could run beside the first, unnoticed.
+  // That lets one warp use all of a wave's matrix unit. A sparse wave then always has such a twin.
+  bool allows_twins = false;
   // Bit i is set if barrier i may be given a thread count.
   uint16_t counted_barriers = 0;
   // Whether the unit runs with the hardware flushing f32 denormals.
@@ -46,6 +49,11 @@ struct UnitContext {
   llvm::GlobalVariable* dynamic_shared = nullptr;
   llvm::GlobalVariable* import_table = nullptr;
   llvm::DenseMap<const ptx::Variable*, unsigned> import_slots{0};
+
+  // Whether lanes 32 to 63 of a wave may be active.
+  bool has_upper_half() const {
+    return layout == WarpLayout::kPaired || (layout == WarpLayout::kSparse && allows_twins);
+  }
 
   std::vector<ptx::Diagnostic> diagnostics;
   // Whether a product had to do without the matrix unit, for the sake of the wave's other warp.

@@ -4,11 +4,37 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CallGraph.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Operator.h>
+
+#include <optional>
 
 namespace ptxd::passes {
 namespace {
 
 constexpr llvm::StringLiteral kSimple = "ptxd-simple";
+
+// The functions that a pointer is chosen from, if a short search finds them all.
+std::optional<Calls::Callees> Choices(const llvm::CallBase& call) {
+  constexpr size_t kMostSteps = 64;
+  Calls::Callees functions;
+  llvm::SmallSetVector<llvm::Value*, 8> seen;
+  seen.insert(call.getCalledOperand());
+  for (size_t i = 0; i < seen.size(); ++i) {
+    llvm::Value* value = seen[i];
+    const unsigned opcode = llvm::Operator::getOpcode(value);
+    if (i == kMostSteps) return std::nullopt;
+    if (auto* function = llvm::dyn_cast<llvm::Function>(value)) {
+      if (function->getFunctionType() == call.getFunctionType()) functions.push_back(function);
+    } else if (opcode == llvm::Instruction::IntToPtr || opcode == llvm::Instruction::PtrToInt ||
+               opcode == llvm::Instruction::PHI || opcode == llvm::Instruction::Select) {
+      seen.insert_range(llvm::drop_begin(llvm::cast<llvm::User>(value)->operand_values(),
+                                         opcode == llvm::Instruction::Select ? 1 : 0));
+    } else if (!llvm::isa<llvm::UndefValue>(value)) {
+      return std::nullopt;
+    }
+  }
+  return functions;
+}
 
 }  // namespace
 
@@ -43,7 +69,8 @@ Calls::Callees Calls::CalleesOf(const llvm::Instruction& instruction) const {
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
   if (call == nullptr || call->isInlineAsm()) return {};
   llvm::Function* callee = call->getCalledFunction();
-  if (callee == nullptr) return address_taken_.lookup(call->getFunctionType());
+  if (callee == nullptr)
+    return Choices(*call).value_or(address_taken_.lookup(call->getFunctionType()));
   return callee->isDeclaration() ? Callees() : Callees{callee};
 }
 

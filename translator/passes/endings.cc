@@ -13,6 +13,12 @@ namespace {
 
 using llvm::BasicBlock;
 
+// Not only a site: the optimiser may sink a site's code past a loop, away from its marker.
+bool IsCollective(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  return call != nullptr && call->isConvergent() && !call->doesNotReturn();
+}
+
 // The copy leads to a second branch on the same condition, which only returns.
 void RunFirst(const Ending& ending) {
   BasicBlock* fork = ending.branch->getParent();
@@ -51,14 +57,13 @@ void RunFirst(const Ending& ending) {
 
 }  // namespace
 
-bool RunEndingsFirst(llvm::ArrayRef<Ending> endings,
-                     llvm::function_ref<bool(const llvm::Instruction&)> has_site) {
+bool RunEndingsFirst(llvm::ArrayRef<Ending> endings) {
   if (endings.empty()) return true;
   int64_t room = int64_t{2} * endings[0].branch->getModule()->getInstructionCount();
   for (const Ending& ending : endings) {
     for (const BasicBlock* block : llvm::depth_first(ending.branch->getSuccessor(ending.way))) {
       room -= static_cast<int64_t>(block->size());
-      if (room < 0 || llvm::any_of(*block, has_site)) return false;
+      if (room < 0 || llvm::any_of(*block, IsCollective)) return false;
     }
   }
   llvm::SmallSetVector<llvm::Function*, 2> kernels;

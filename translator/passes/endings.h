@@ -14,8 +14,7 @@ struct Ending {
 };
 
 // Each gets a copy of its code. It does nothing and returns false if those would outgrow the
-// module, or would part the threads that meet at a site.
-bool RunEndingsFirst(llvm::ArrayRef<Ending> endings,
-                     llvm::function_ref<bool(const llvm::Instruction&)> has_site);
+// module, or would part the threads that must run an instruction together.
+bool RunEndingsFirst(llvm::ArrayRef<Ending> endings);
 
 }  // namespace ptxd::passes

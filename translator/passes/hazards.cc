@@ -79,7 +79,10 @@ class Search {
  private:
   bool IsCalled(const llvm::Function& function) const {
     return llvm::any_of(function.users(),
-                        [](const llvm::User* user) { return llvm::isa<llvm::CallBase>(user); }) ||
+                        [](const llvm::User* user) {
+                          const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+                          return call != nullptr && !Calls::IsSimple(*call);
+                        }) ||
            has_blind_calls_;
   }
 

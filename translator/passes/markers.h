@@ -24,6 +24,9 @@ enum class Marker : uint8_t {
   kSameInWarp,
 };
 
+// An attribute of a kernel: see twins.h. It must read no work-item's id in a call.
+inline constexpr llvm::StringLiteral kNeedsWholeWaves = "ptxd-whole-waves";
+
 std::string NameOf(Marker marker, const llvm::Twine& kind);
 // Of such a function, or of a call of one.
 Marker MarkerOf(const llvm::Value& value);

@@ -17,9 +17,12 @@
 #include "translator/passes/hazards.h"
 #include "translator/passes/inline_sites.h"
 #include "translator/passes/markers.h"
+#include "translator/passes/pressure.h"
 #include "translator/passes/regions.h"
 #include "translator/passes/scheduler.h"
+#include "translator/passes/single_calls.h"
 #include "translator/passes/stack_guard.h"
+#include "translator/passes/twins.h"
 
 namespace ptxd::passes {
 namespace {
@@ -149,10 +152,17 @@ TEST_F(PassesTest, AThreadThatWritesAndEndsGoesFirst) {
   ASSERT_EQ(
       Verdict("br i1 %lane, label %out, label %on\nout:" + kStore + "ret void\non:" + kBarrier),
       "ending");
-  EXPECT_FALSE(RunEndingsFirst(Find().endings, [](const llvm::Instruction&) { return true; }));
-  ASSERT_TRUE(RunEndingsFirst(Find().endings, IsSite));
+  ASSERT_TRUE(RunEndingsFirst(Find().endings));
   EXPECT_THAT(Text(), HasSubstr("store"));
   EXPECT_TRUE(Find().forks.empty());
+}
+
+TEST_F(PassesTest, AnEndingWithACollectiveIsNotCopied) {
+  const std::string ending = "%v = call i32 @llvm.amdgcn.ds.swizzle(i32 %t, i32 0)" + kStore;
+  ASSERT_EQ(
+      Verdict("br i1 %lane, label %out, label %on\nout:" + ending + "ret void\non:" + kBarrier),
+      "ending");
+  EXPECT_FALSE(RunEndingsFirst(Find().endings));
 }
 
 TEST_F(PassesTest, EqualEdgesDoNotMakeABranchDiverge) {
@@ -168,7 +178,8 @@ test: %goes = phi i1 [false, %entry], [true, %fork], [true, %side]
 
 TEST_F(PassesTest, TheSchedulerLeavesOneLoop) {
   const std::string site = "call {} @ptxd.mark.warp.whole(i32 -1, i1 false)\n";
-  llvm::Module& module = Parse(kSpin + kStore + IfElse("%lane", site, site), "define {} @ptxd.mark.warp.whole(i32, i1) { ret {} poison }");
+  llvm::Module& module = Parse(kSpin + kStore + IfElse("%lane", site, site),
+                               "define {} @ptxd.mark.warp.whole(i32, i1) { ret {} poison }");
   ASSERT_TRUE(ScheduleLanes(Find(), 64));
   llvm::CycleInfo cycles;
   cycles.compute(*module.getFunction("k"));
@@ -207,6 +218,26 @@ define internal void @inner() {)" + kShuffle + "ret void }");
                                      Not(HasSubstr("call void @plain()"))));
 }
 
+TEST_F(PassesTest, AChainOfSingleCallsIsInlined) {
+  InlineSingleCalls(Parse("call void @first()", R"(
+define internal void @first() { call void @second() ret void }
+define internal void @second() { call void @twice() call void @twice() ret void }
+define internal void @twice() { ret void })"));
+  EXPECT_THAT(Text(), testing::AllOf(Not(HasSubstr("@first")), Not(HasSubstr("@second")),
+                                     HasSubstr("call void @twice")));
+}
+
+TEST_F(PassesTest, ATwinTakesItsIdFromTheOtherHalf) {
+  AddTwins(Parse(""));
+  EXPECT_THAT(Text(), Not(HasSubstr("bpermute")));
+  module_->getFunction("k")->addFnAttr(kNeedsWholeWaves);
+  AddTwins(*module_);
+  EXPECT_THAT(Text(), HasSubstr("init.whole.wave"));
+  const llvm::User* read = module_->getFunction("llvm.amdgcn.workitem.id.x")->user_back();
+  EXPECT_EQ(llvm::cast<llvm::CallInst>(read->user_back())->getCalledFunction()->getName(),
+            "llvm.amdgcn.ds.bpermute");
+}
+
 TEST_F(PassesTest, OnlyCallsOfUnknownDepthCheckTheStack) {
   GuardStack(Parse("call void @leaf()", "define internal void @leaf() { ret void }"),
              KnownTargets()[0]);
@@ -221,6 +252,24 @@ TEST_F(PassesTest, AnAcquireLooksLikeAStore) {
   EXPECT_THAT(Text(), Not(HasSubstr("~{memory}")));
   KeepLoadsFresh(Parse("fence acquire"));
   EXPECT_THAT(Text(), HasSubstr("~{memory}"));
+}
+
+TEST_F(PassesTest, OnlyFarTooManyLiveValuesAreSpilled) {
+  const auto slots = [&](int count) {
+    std::string loads;
+    std::string stores;
+    for (int i = 0; i < count; ++i) {
+      loads += "%v" + std::to_string(i) + " = load volatile i32, ptr addrspace(1) %p\n";
+      stores += "store volatile i32 %v" + std::to_string(i) + ", ptr addrspace(1) %p\n";
+    }
+    BoundPressure(Parse(loads + "call void @llvm.amdgcn.sched.barrier(i32 0)\n" + stores),
+                  *FindTarget("gfx942"));
+    Text();
+    return llvm::count_if(module_->getFunction("k")->getEntryBlock(),
+                          llvm::IsaPred<llvm::AllocaInst>);
+  };
+  EXPECT_EQ(slots(150), 0);
+  EXPECT_EQ(slots(400), 400 - 96);
 }
 
 TEST_F(PassesTest, OnlyALongBlockIsCutForTheMachineScheduler) {

@@ -26,14 +26,16 @@ enum class Effect : uint8_t {
   // It needs them even so: see lower/float/rounding.h.
   kCorrects,
   kConverts,
-  // It computes in memory.
+  // It computes in memory, so to run it twice is not the same.
   kUpdates,
+  kCalls,
+  kMultiplies,
 };
 
 // As the table spells them, in that order.
-inline constexpr std::array<std::string_view, 12> kEffectNames = {
-    "collective", "aligned", "barrier",   "polls",    "pauses",   "exits",
-    "allocates",  "window",  "denormals", "corrects", "converts", "updates"};
+inline constexpr std::array<std::string_view, 14> kEffectNames = {
+    "collective", "aligned",   "barrier",  "polls",    "pauses",  "exits", "allocates",
+    "window",     "denormals", "corrects", "converts", "updates", "calls", "multiplies"};
 
 using Effects = uint16_t;
 

@@ -37,10 +37,10 @@ TEST(MatrixCodeTest, ALoopUsesTheHardwareAndMovesNoSumBetweenLanes) {
   const test::Daemon daemon;
   const test::TempDir folder;
   test::WriteFile(folder / "loop.ptx", Header() + kLoop);
-  // Two moves are of ldmatrix's addresses. B is larger in AMD's layout, so it is not
-  // hoisted.
+  // B is larger in AMD's layout, so its moves stay in the loop, beside those of ldmatrix's address.
   for (const auto& [target, instruction, count, moves] :
-       {std::tuple{"gfx908", "v_mfma", 4, 2 + 8}, std::tuple{"gfx942", "v_mfma", 4, 2 + 8},
+       {std::tuple{"gfx908", "v_mfma_f32_16x16x16", 1, 3},
+        std::tuple{"gfx942", "v_mfma_f32_16x16x16", 1, 3},
         std::tuple{"gfx1151", "v_wmma", 1, 2 + 8}, std::tuple{"gfx1201", "v_wmma", 1, 2 + 4}}) {
     SCOPED_TRACE(target);
     const test::Outcome outcome =

@@ -11,7 +11,6 @@
 #include <utility>
 #include <vector>
 
-#include "translator/lower/matrix/hardware.h"
 #include "translator/lower/matrix/words.h"
 
 namespace ptxd::lower::matrix {
@@ -50,17 +49,74 @@ Values Incoming(const Values& phis, const BasicBlock* from) {
 
 BasicBlock* BlockOf(const Values& words) { return llvm::cast<Instruction>(words[0])->getParent(); }
 
-// Whether the words come from one multiplication or flush each, as when attention rescales its
-// sums. If so, the number of its operands.
-unsigned ScalingOperands(const Values& words) {
-  const auto operands = [&](const Value* word) -> unsigned {
-    if (word->getType() != words[0]->getType() || !word->hasOneUse()) return 0;
-    if (const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(word)) {
-      return call->getIntrinsicID() == llvm::Intrinsic::canonicalize ? 1 : 0;
+// The uses of a word and of its casts, less the casts themselves.
+llvm::SmallVector<llvm::Use*, 4> UsesOf(Value* word) {
+  llvm::SmallVector<llvm::Use*, 4> uses;
+  for (llvm::Use& use : word->uses()) {
+    if (llvm::isa<llvm::BitCastInst>(use.getUser())) {
+      uses.append(UsesOf(use.getUser()));
+    } else {
+      uses.push_back(&use);
     }
-    return llvm::Operator::getOpcode(word) == Instruction::FMul ? 2 : 0;
+  }
+  return uses;
+}
+
+void EraseWithCasts(Instruction* word) {
+  while (!word->use_empty()) EraseWithCasts(llvm::cast<Instruction>(word->user_back()));
+  word->eraseFromParent();
+}
+
+Instruction* Last(const Values& words) {
+  return llvm::cast<Instruction>(*llvm::max_element(words, [](const Value* a, const Value* b) {
+    return llvm::cast<Instruction>(a)->comesBefore(llvm::cast<Instruction>(b));
+  }));
+}
+
+bool AreDistinct(const Values& words) {
+  return std::set<Value*>(words.begin(), words.end()).size() == words.size();
+}
+
+// How many words an operation makes one word of, or zero if it does anything else.
+unsigned Arity(const Instruction& operation) {
+  const auto is_word = [](const Value* value) {
+    return value->getType()->getPrimitiveSizeInBits() == 32;
   };
-  return llvm::all_equal(llvm::map_range(words, operands)) ? operands(words[0]) : 0;
+  if (!is_word(&operation)) return 0;
+  if (const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&operation)) {
+    const llvm::Intrinsic::ID id = call->getIntrinsicID();
+    return id == llvm::Intrinsic::fma || id == llvm::Intrinsic::canonicalize ? call->arg_size() : 0;
+  }
+  const bool is_plain =
+      llvm::isa<llvm::BinaryOperator, llvm::UnaryOperator, llvm::SIToFPInst>(operation);
+  return is_plain && !operation.isIntDivRem() && is_word(operation.getOperand(0))
+             ? operation.getNumOperands()
+             : 0;
+}
+
+// If the words are made alike in one block, and their uses can wait for the last, the number of
+// operands.
+unsigned ElementWiseOperands(const Values& words) {
+  const auto* first = llvm::dyn_cast<Instruction>(words[0]);
+  if (first == nullptr || Arity(*first) == 0 || !AreDistinct(words)) return 0;
+  const bool are_alike = llvm::all_of(words, [&](const Value* word) {
+    const auto* other = llvm::dyn_cast<Instruction>(word);
+    return other != nullptr && other->getParent() == first->getParent() &&
+           other->isSameOperationAs(first) && Arity(*other) == Arity(*first) &&
+           other->hasSameSubclassOptionalData(first);
+  });
+  if (!are_alike) return 0;
+  const Instruction* last = Last(words);
+  for (Value* word : words) {
+    const auto uses = UsesOf(word);
+    for (const llvm::Use* use : uses) {
+      const auto* user = llvm::cast<Instruction>(use->getUser());
+      const bool is_early = user->getParent() == last->getParent() && !llvm::isa<PHINode>(user) &&
+                            !last->comesBefore(user);
+      if (is_early && (uses.size() > 1 || llvm::is_contained(words, user))) return 0;
+    }
+  }
+  return Arity(*first);
 }
 
 bool IsZeroOrUndefined(const Value* word) {
@@ -73,14 +129,18 @@ bool IsZeroOrUndefined(const Value* word) {
 // uses.
 class Converter {
  public:
-  Converter(Emitter& e, Mover& mover, const Convergence& convergence)
-      : e_(e), mover_(mover), convergence_(convergence) {}
+  Converter(Emitter& e, Mover& mover, const Convergence& convergence, const Layout& layout)
+      : e_(e), mover_(mover), convergence_(convergence), layout_(layout) {}
 
   void Run(llvm::ArrayRef<PendingProduct> products) {
     for (const PendingProduct& product : products) {
       Values words(ptx::Bits(product.product.d) / 8);
       for (llvm::User* word : product.call->users()) words[IndexOfWord(word)] = word;
       Hold(words, product.call);
+    }
+    std::set<Values> followed;
+    for (size_t i = 0; i < products.size(); ++i) {
+      HoldWhatItAddsTo(Values(order_[i].words.begin(), order_[i].words.end()), followed);
     }
     for (const PendingProduct& product : products) {
       Values words(ptx::Bits(product.product.c) / 8);
@@ -126,7 +186,7 @@ class Converter {
       pending.pop_back();
       if (held_.contains(words)) return true;
       if (!seen.insert(words).second) continue;
-      for (unsigned i = ScalingOperands(words); i-- > 0;) {
+      for (unsigned i = ElementWiseOperands(words); i-- > 0;) {
         pending.push_back(OperandOfEach(words, i));
       }
       if (!IsJoin(words)) continue;
@@ -154,6 +214,78 @@ class Converter {
     joins_.push_back(phis);
   }
 
+  // A product's result may be scaled and then added to sums that no product takes.
+  void HoldWhatItAddsTo(Values words, std::set<Values>& followed) {
+    while (followed.insert(words).second) {
+      Values users;
+      for (Value* word : words) {
+        const auto uses = UsesOf(word);
+        const auto* phi = llvm::find_if(uses, [&](const llvm::Use* use) {
+          const auto* user = llvm::cast<Instruction>(use->getUser());
+          return llvm::isa<PHINode>(user) &&
+                 convergence_.loops().getLoopFor(user->getParent()) != nullptr;
+        });
+        if (phi == uses.end() && uses.size() != 1) return;
+        users.push_back((phi != uses.end() ? *phi : uses[0])->getUser());
+      }
+      words = users;
+      if (ElementWiseOperands(words) > 0) continue;
+      if (!AreDistinct(words) || !IsJoin(words) ||
+          convergence_.loops().getLoopFor(BlockOf(words)) == nullptr)
+        return;
+      std::set<Values> seen;
+      if (convergence_.loops().isLoopHeader(BlockOf(words)) && !held_.contains(words) &&
+          CanHoldJoin(words, seen)) {
+        return HoldJoin(words);
+      }
+    }
+  }
+
+  // It pays if that spares the moves of a product's result, or if the operands need fewer.
+  bool ComputesInLayout(const Values& words) const {
+    const unsigned count = ElementWiseOperands(words);
+    if (count == 0 || !convergence_.IsWhole(BlockOf(words))) return false;
+    return MayComeFromProduct(words) || llvm::none_of(llvm::seq(count), [&](unsigned i) {
+             return AreDistinct(OperandOfEach(words, i));
+           });
+  }
+
+  // An operand may serve other words too, in any order, so it is converted as early as can be.
+  static Instruction* AfterAll(const Values& words, BasicBlock* block) {
+    Instruction* place = &*block->getFirstInsertionPt();
+    for (Value* word : words) {
+      auto* made = llvm::dyn_cast<Instruction>(word);
+      if (made != nullptr && made->getParent() == block && !made->comesBefore(place))
+        place = made->getNextNode();
+    }
+    return place;
+  }
+
+  Value* ComputeInLayout(const Values& words) {
+    Instruction* last = Last(words);
+    Values operands;
+    for (const unsigned i : llvm::seq(Arity(*last))) {
+      const Values sources = OperandOfEach(words, i);
+      Value* vector = Convert(sources, AfterAll(sources, last->getParent()));
+      e_.SetInsertPoint(last);
+      operands.push_back(Reinterpret(e_, vector, last->getOperand(i)->getType()->getScalarType()));
+    }
+    Value* result = nullptr;
+    if (const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(last)) {
+      result = e_.CreateIntrinsic(call->getIntrinsicID(), {operands[0]->getType()}, operands);
+    } else if (llvm::isa<llvm::SIToFPInst>(last)) {
+      result = e_.CreateSIToFP(
+          operands[0], operands[0]->getType()->getWithNewType(last->getType()->getScalarType()));
+    } else {
+      result = e_.CreateNAryOp(last->getOpcode(), operands);
+    }
+    if (auto* made = llvm::dyn_cast<Instruction>(result)) made->copyIRFlags(last);
+    // An instruction even if it would fold, to have a place.
+    Hold(words, e_.Insert(new llvm::BitCastInst(result, WordsType(e_, words.size()))));
+    computed_.push_back(words);
+    return held_.at(words);
+  }
+
   void Connect(const Values& phis) {
     auto* vector = llvm::cast<PHINode>(held_.at(phis));
     for (BasicBlock* from : llvm::predecessors(BlockOf(phis))) {
@@ -171,32 +303,24 @@ class Converter {
     std::set<Values> seen;
     if (!held_.contains(words) && CanHoldJoin(words, seen)) HoldJoin(words);
     if (const auto held = held_.find(words); held != held_.end()) return held->second;
-    if (const unsigned count = ScalingOperands(words); count > 0 && MayComeFromProduct(words)) {
-      llvm::Type* element = words[0]->getType()->getScalarType();
-      Values operands;
-      for (unsigned i = 0; i < count; ++i) {
-        operands.push_back(Convert(OperandOfEach(words, i), before));
-      }
-      e_.SetInsertPoint(before);
-      for (Value*& operand : operands) operand = Reinterpret(e_, operand, element);
-      Value* scaled = count == 2
-                          ? e_.CreateFMul(operands[0], operands[1])
-                          : e_.CreateUnaryIntrinsic(llvm::Intrinsic::canonicalize, operands[0]);
-      return Reinterpret(e_, scaled, e_.getInt32Ty());
-    }
+    if (ComputesInLayout(words)) return ComputeInLayout(words);
     Value*& vector = converted_[words];
     if (vector != nullptr && convergence_.dominators().dominates(vector, before)) return vector;
     e_.SetInsertPoint(before);
-    const Layout layout = ForSize(HardwareLayoutOfSums(), words.size());
+    if (llvm::all_equal(words) && convergence_.IsUniform(words[0]))
+      return vector = Join(e_, AsWords(e_, words));
+    const Layout layout = ForSize(layout_, words.size());
     return vector = Join(e_, mover_.Rearrange(AsWords(e_, words), PtxLayout(words.size()), layout));
   }
 
   void DeleteUnused() {
-    for (const Values& phis : joins_) {
-      for (Value* phi : phis) {
-        for (llvm::Use& use : llvm::cast<PHINode>(phi)->incoming_values()) {
-          unused_.emplace_back(use.get());
-          use.set(llvm::PoisonValue::get(phi->getType()));
+    for (const Values& words : llvm::concat<Values>(joins_, computed_)) {
+      for (Value* word : words) {
+        auto* made = llvm::cast<Instruction>(word);
+        for (const unsigned i :
+             llvm::seq(llvm::isa<PHINode>(made) ? made->getNumOperands() : Arity(*made))) {
+          unused_.emplace_back(made->getOperand(i));
+          made->setOperand(i, llvm::PoisonValue::get(made->getOperand(i)->getType()));
         }
       }
     }
@@ -209,10 +333,10 @@ class Converter {
     Instruction* place = nullptr;
     for (Value* word : held.words) {
       if (word == nullptr) continue;
-      for (const llvm::Use& use : word->uses()) {
-        auto* user = llvm::cast<Instruction>(use.getUser());
+      for (const llvm::Use* use : UsesOf(word)) {
+        auto* user = llvm::cast<Instruction>(use->getUser());
         auto* phi = llvm::dyn_cast<PHINode>(user);
-        if (phi != nullptr) user = phi->getIncomingBlock(use)->getTerminator();
+        if (phi != nullptr) user = phi->getIncomingBlock(*use)->getTerminator();
         place = place == nullptr ? user : dominators.findNearestCommonDominator(place, user);
       }
     }
@@ -233,23 +357,24 @@ class Converter {
     Values words(size);
     if (Instruction* place = PlaceToRestore(held)) {
       e_.SetInsertPoint(place);
-      words = mover_.Rearrange(Split(e_, held.vector), ForSize(HardwareLayoutOfSums(), size),
-                               PtxLayout(size));
+      words = mover_.Rearrange(Split(e_, held.vector), ForSize(layout_, size), PtxLayout(size));
     }
     for (const auto [handle, word] : llvm::zip(held.words, words)) {
       auto* old = llvm::cast_or_null<Instruction>(handle);
       if (old == nullptr) continue;
-      if (word != nullptr) old->replaceAllUsesWith(e_.CreateBitCast(word, old->getType()));
-      old->eraseFromParent();
+      for (llvm::Use* use : UsesOf(old)) use->set(e_.CreateBitCast(word, use->get()->getType()));
+      EraseWithCasts(old);
     }
   }
 
   Emitter& e_;
   Mover& mover_;
   const Convergence& convergence_;
+  const Layout& layout_;
   std::map<Values, Instruction*> held_;
   std::vector<Held> order_;
   std::vector<Values> joins_;
+  std::vector<Values> computed_;
   std::map<Values, Value*> converted_;
   llvm::SmallVector<llvm::WeakTrackingVH> unused_;
 };
@@ -257,8 +382,8 @@ class Converter {
 }  // namespace
 
 void ConvertAccumulators(Emitter& e, Mover& mover, const Convergence& convergence,
-                         llvm::ArrayRef<PendingProduct> products) {
-  Converter(e, mover, convergence).Run(products);
+                         const Layout& layout, llvm::ArrayRef<PendingProduct> products) {
+  Converter(e, mover, convergence, layout).Run(products);
 }
 
 }  // namespace ptxd::lower::matrix

@@ -1,4 +1,5 @@
-// Keeps sums in the hardware's layout from one product to the next, around loops too.
+// Keeps sums in the hardware's layout from one product to the next: around loops, and through
+// arithmetic that treats each sum alike.
 #pragma once
 
 #include <llvm/ADT/ArrayRef.h>
@@ -9,8 +10,8 @@
 
 namespace ptxd::lower::matrix {
 
-// Afterwards C and D of these products are in HardwareLayoutOfSums.
+// Afterwards C and D of these products are in that layout.
 void ConvertAccumulators(Emitter& e, Mover& mover, const Convergence& convergence,
-                         llvm::ArrayRef<PendingProduct> products);
+                         const Layout& layout, llvm::ArrayRef<PendingProduct> products);
 
 }  // namespace ptxd::lower::matrix

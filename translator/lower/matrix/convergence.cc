@@ -90,6 +90,7 @@ class Divergence {
 
   // Those between such a branch and the place where its paths join.
   const Blocks& divided() const { return divided_; }
+  const llvm::DenseSet<const llvm::Value*>& divergent() const { return divergent_; }
   // The branches by which some lanes just end. They divide nothing.
   const Blocks& exits() const { return exits_; }
 
@@ -169,7 +170,13 @@ Convergence::Convergence(llvm::Function& function, const Blocks& products)
   const llvm::PostDominatorTree joins(function);
   const Divergence divergence(function, joins);
   divided_ = divergence.divided();
+  for (const Instruction& instruction : llvm::instructions(function)) {
+    if (!divergence.divergent().contains(&instruction)) uniform_[&instruction] = true;
+  }
   std::vector<const BasicBlock*> after_exits;
+  for (const BasicBlock* block : divergence.exits())
+    llvm::append_range(after_exits, successors(block));
+  after_exits_ = Reach(std::exchange(after_exits, {}));
   for (const BasicBlock* block : Reach({products.begin(), products.end()})) {
     if (divergence.exits().contains(block)) llvm::append_range(after_exits, successors(block));
   }
@@ -181,6 +188,18 @@ Convergence::Convergence(llvm::Function& function, const Blocks& products)
       if (block != nullptr && IsSteady(block)) whole_.insert(block);
     }
   }
+}
+
+bool Convergence::RequireAllLanes(const llvm::Function& function, const Blocks& products) {
+  const auto has_all = [&](const BasicBlock* block) {
+    return IsUndivided(block) && !after_exits_.contains(block);
+  };
+  if (!llvm::all_of(products, has_all)) return false;
+  thinned_ = after_exits_;
+  for (const BasicBlock& block : function) {
+    if (!has_all(&block)) whole_.erase(&block);
+  }
+  return true;
 }
 
 }  // namespace ptxd::lower::matrix

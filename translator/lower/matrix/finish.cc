@@ -4,19 +4,23 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <map>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "translator/lower/matrix/accumulators.h"
+#include "translator/lower/matrix/addresses.h"
 #include "translator/lower/matrix/convergence.h"
 #include "translator/lower/matrix/hardware.h"
 #include "translator/lower/matrix/movement.h"
+#include "translator/lower/matrix/pairs.h"
 #include "translator/lower/matrix/portable.h"
 #include "translator/lower/matrix/words.h"
 #include "translator/passes/markers.h"
@@ -28,21 +32,28 @@ namespace {
 using llvm::Instruction;
 using llvm::Value;
 
-// How many products ahead a partner with the same A is looked for.
-constexpr size_t kPartnerDistance = 16;
-
-bool MayDelayLoad(const Instruction* from, const Instruction* to) {
-  return from->getParent() == to->getParent() &&
-         std::none_of(from->getIterator(), to->getIterator(), [](const Instruction& between) {
-           return between.mayWriteToMemory() && !passes::IsSite(between);
-         });
+// The end of the outermost preheader before which the words can be made, or else `place`.
+Instruction* OutOfLoops(const Convergence& convergence, llvm::ArrayRef<Value*> words,
+                        Instruction* place) {
+  for (const llvm::Loop* loop = convergence.loops().getLoopFor(place->getParent()); loop != nullptr;
+       loop = loop->getParentLoop()) {
+    llvm::BasicBlock* entry = loop->getLoopPreheader();
+    bool has_changed = false;
+    if (entry == nullptr || !convergence.IsWhole(entry) || !llvm::all_of(words, [&](Value* word) {
+          return loop->makeLoopInvariant(word, has_changed);
+        })) {
+      break;
+    }
+    place = entry->getTerminator();
+  }
+  return place;
 }
 
 // Brings A and B into the hardware's layouts.
 class Factors {
  public:
-  Factors(Emitter& e, Mover& mover, const Convergence& convergence)
-      : e_(e), mover_(mover), convergence_(convergence) {}
+  Factors(Emitter& e, Mover& mover, Addresses& addresses, const Convergence& convergence)
+      : e_(e), mover_(mover), addresses_(addresses), convergence_(convergence) {}
 
   // `bits` are those of the fragment's registers.
   Values Convert(Values words, const Bits& bits, Layout to, Instruction* before) {
@@ -56,7 +67,8 @@ class Factors {
     }
     converted = Reload(words, Layout::Ptx(bits), to, before);
     if (converted.empty()) {
-      e_.SetInsertPoint(to.size() > words.size() ? before : OutOfLoops(words, before));
+      e_.SetInsertPoint(to.size() > words.size() ? before
+                                                 : OutOfLoops(convergence_, words, before));
       converted = mover_.Rearrange(AsWords(e_, words), Layout::Ptx(bits), to);
     }
     return converted;
@@ -72,7 +84,7 @@ class Factors {
       const auto load = element ? PendingLoad::Of(element->getVectorOperand()) : std::nullopt;
       if (!load) return {};
       loads.push_back(*load);
-      tiles.push_back(load->Tile(IndexOfWord(word)));
+      tiles.push_back(addresses_.TileOf(*load, IndexOfWord(word)));
       if (load->call->getParent() != loads[0].call->getParent() ||
           load->transposed() != loads[0].transposed()) {
         return {};
@@ -86,57 +98,14 @@ class Factors {
     return mover_.Load(tiles, last.transposed(), from, to);
   }
 
-  Instruction* OutOfLoops(const Values& words, Instruction* place) const {
-    for (const llvm::Loop* loop = convergence_.loops().getLoopFor(place->getParent());
-         loop != nullptr; loop = loop->getParentLoop()) {
-      llvm::BasicBlock* entry = loop->getLoopPreheader();
-      if (entry == nullptr || !convergence_.IsWhole(entry) ||
-          !llvm::all_of(words, [&](const Value* word) { return loop->isLoopInvariant(word); })) {
-        break;
-      }
-      place = entry->getTerminator();
-    }
-    return place;
-  }
-
   Emitter& e_;
   Mover& mover_;
+  Addresses& addresses_;
   const Convergence& convergence_;
   std::map<std::pair<Values, Bits>, Values> converted_;
 };
 
-// Products that are emitted as one, where the last of them stands.
-using Group = llvm::SmallVector<PendingProduct, 2>;
-
-bool CanWaitFor(const PendingProduct& first, const PendingProduct& second) {
-  const auto factor = [](const PendingProduct& product) {
-    return llvm::map_to_vector(product.a(), WithoutCasts);
-  };
-  const auto is_later = [&](const llvm::User* user) {
-    const auto* use = llvm::cast<Instruction>(user);
-    return use->getParent() != second.call->getParent() || llvm::isa<llvm::PHINode>(use) ||
-           second.call->comesBefore(use);
-  };
-  return first.call->getParent() == second.call->getParent() && first.product == second.product &&
-         factor(first) == factor(second) && llvm::all_of(first.call->users(), is_later);
-}
-
-std::vector<Group> Pair(const Target& target, llvm::ArrayRef<PendingProduct> products) {
-  std::vector<Group> groups(products.size());
-  for (size_t i = 0; i < products.size(); ++i) {
-    size_t place = i;
-    if (HardwareTakesTwo(target) && groups[i].empty()) {
-      for (size_t j = i + 1; place == i && j < products.size() && j <= i + kPartnerDistance; ++j) {
-        if (groups[j].empty() && CanWaitFor(products[i], products[j])) place = j;
-      }
-    }
-    groups[place].push_back(products[i]);
-  }
-  std::erase_if(groups, [](const Group& group) { return group.empty(); });
-  return groups;
-}
-
-void EmitInHardware(Emitter& e, Factors& factors, const Group& group) {
+void EmitInHardware(Emitter& e, const Hardware& hardware, Factors& factors, const Group& group) {
   const PendingProduct& last = group.back();
   Bits a_bits = {kTile};
   Bits b_bits;
@@ -151,10 +120,11 @@ void EmitInHardware(Emitter& e, Factors& factors, const Group& group) {
     b.append(product.b());
     c.push_back(product.c());
   }
-  const Values a = factors.Convert(last.a(), a_bits, HardwareLayoutOfA(e.target()), last.call);
-  b = factors.Convert(b, b_bits, HardwareLayoutOfB(e.target()), last.call);
+  const Values a =
+      factors.Convert(last.a(), a_bits, hardware.LayoutOfA(last.product.chunks), last.call);
+  b = factors.Convert(b, b_bits, hardware.LayoutOfB(last.product.chunks), last.call);
   e.SetInsertPoint(last.call);
-  const Values d = MultiplyInHardware(e, last.product, a, b, c);
+  const Values d = hardware.Multiply(last.product, a, b, c);
   for (const auto [product, sums] : llvm::zip(group, d)) {
     product.call->replaceAllUsesWith(sums);
     product.call->eraseFromParent();
@@ -178,12 +148,70 @@ void KeepIdleWavesOut(Emitter& e, llvm::BasicBlock* block) {
   call->setDoesNotThrow();
 }
 
-void EmitProducts(Emitter& e, Mover& mover, llvm::Function& function,
-                  const std::vector<PendingProduct>& products) {
+void DeleteUnusedCasts(Value* word) {
+  for (llvm::User* user : llvm::make_early_inc_range(word->users())) {
+    auto* cast = llvm::dyn_cast<llvm::BitCastInst>(user);
+    if (cast != nullptr && cast->use_empty()) cast->eraseFromParent();
+  }
+}
+
+void EmitLoad(Emitter& e, Mover& mover, Addresses& addresses, const PendingLoad& load) {
+  e.SetInsertPoint(load.call);
+  const Layout layout = Layout::Ptx({});
+  for (llvm::User* word : llvm::make_early_inc_range(load.call->users())) {
+    DeleteUnusedCasts(word);
+    if (!word->use_empty()) {
+      const SharedTile tile = addresses.TileOf(load, IndexOfWord(word));
+      word->replaceAllUsesWith(mover.Load(tile, load.transposed(), layout, layout)[0]);
+    }
+    llvm::cast<Instruction>(word)->eraseFromParent();
+  }
+  load.call->eraseFromParent();
+}
+
+// nvcc loads scales anew after each ldmatrix, and each copy would be moved between lanes.
+void ShareLoads(llvm::BasicBlock& block) {
+  std::map<std::tuple<const Value*, int64_t, const llvm::Type*>, Value*> loaded;
+  for (Instruction& instruction : llvm::make_early_inc_range(block)) {
+    if (instruction.mayWriteToMemory() && !passes::IsSite(instruction)) loaded.clear();
+    auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+    if (load == nullptr || !load->isSimple() || load->getPointerAddressSpace() != kLdsSpace)
+      continue;
+    int64_t offset = 0;
+    const Value* base = llvm::GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset,
+                                                               block.getDataLayout());
+    if (const auto* cast = llvm::dyn_cast<llvm::IntToPtrInst>(base)) base = cast->getOperand(0);
+    const auto [earlier, is_new] = loaded.try_emplace({base, offset, load->getType()}, load);
+    if (is_new) continue;
+    load->replaceAllUsesWith(earlier->second);
+    load->eraseFromParent();
+  }
+}
+
+// A sparse wave's twin follows its warp everywhere. Two warps must be seen to keep together.
+bool HasWholeWaves(Emitter& e, llvm::Function& function, Convergence& convergence,
+                   const Convergence::Blocks& products) {
+  if (!e.target().has_mfma() || !function.hasKernelCallingConv()) return false;
+  if (e.unit().layout == WarpLayout::kSparse) return e.unit().allows_twins;
+  const auto [x, y, z] = e.function().required_block;
+  const bool are_full = x != 0 && uint64_t{x} * y * z % 64 == 0;
+  if (!(are_full || e.unit().allows_twins) || !convergence.RequireAllLanes(function, products))
+    return false;
+  if (!are_full) function.addFnAttr(passes::kNeedsWholeWaves);
+  return true;
+}
+
+void Emit(Emitter& e, llvm::Function& function, const std::vector<PendingProduct>& products,
+          const std::vector<PendingLoad>& loads) {
   llvm::SplitAllCriticalEdges(function);
   Convergence::Blocks blocks;
-  for (const PendingProduct& product : products) blocks.insert(product.call->getParent());
-  const Convergence convergence(function, blocks);
+  for (const PendingProduct& product : products) {
+    if (blocks.insert(product.call->getParent()).second) ShareLoads(*product.call->getParent());
+  }
+  Convergence convergence(function, blocks);
+  const Hardware hardware(e, !products.empty() && HasWholeWaves(e, function, convergence, blocks));
+  Mover mover(
+      e, [&](Value* address) { return OutOfLoops(convergence, address, &*e.GetInsertPoint()); });
 
   // A warp that waits elsewhere has values in registers that LLVM takes for free, which MFMA would
   // overwrite. A function cannot know where its caller's other warp is.
@@ -202,30 +230,16 @@ void EmitProducts(Emitter& e, Mover& mover, llvm::Function& function,
     in_hardware.push_back(product);
     if (blocks.erase(block)) KeepIdleWavesOut(e, block);
   }
-  ConvertAccumulators(e, mover, convergence, in_hardware);
-  Factors factors(e, mover, convergence);
-  for (const Group& group : Pair(e.target(), in_hardware)) EmitInHardware(e, factors, group);
-}
-
-void DeleteUnusedCasts(Value* word) {
-  for (llvm::User* user : llvm::make_early_inc_range(word->users())) {
-    auto* cast = llvm::dyn_cast<llvm::BitCastInst>(user);
-    if (cast != nullptr && cast->use_empty()) cast->eraseFromParent();
+  ConvertAccumulators(e, mover, convergence, hardware.LayoutOfSums(), in_hardware);
+  Addresses addresses(convergence);
+  Factors factors(e, mover, addresses, convergence);
+  if (hardware.TakesTwo()) {
+    for (const Group& group : Pair(in_hardware)) EmitInHardware(e, hardware, factors, group);
+  } else {
+    for (const PendingProduct& product : in_hardware)
+      EmitInHardware(e, hardware, factors, {product});
   }
-}
-
-void EmitLoad(Emitter& e, Mover& mover, const PendingLoad& load) {
-  e.SetInsertPoint(load.call);
-  const Layout layout = Layout::Ptx({});
-  for (llvm::User* word : llvm::make_early_inc_range(load.call->users())) {
-    DeleteUnusedCasts(word);
-    if (!word->use_empty()) {
-      const SharedTile tile = load.Tile(IndexOfWord(word));
-      word->replaceAllUsesWith(mover.Load(tile, load.transposed(), layout, layout)[0]);
-    }
-    llvm::cast<Instruction>(word)->eraseFromParent();
-  }
-  load.call->eraseFromParent();
+  for (const PendingLoad& load : loads) EmitLoad(e, mover, addresses, load);
 }
 
 }  // namespace
@@ -248,9 +262,7 @@ void FinishMatrixCode(Emitter& e, llvm::Function& function) {
       if (const auto load = matrix::PendingLoad::Of(&instruction)) loads.push_back(*load);
     }
   }
-  matrix::Mover mover(e);
-  if (!products.empty()) matrix::EmitProducts(e, mover, function, products);
-  for (const matrix::PendingLoad& load : loads) matrix::EmitLoad(e, mover, load);
+  matrix::Emit(e, function, products, loads);
   for (llvm::Function* callee : callees) callee->eraseFromParent();
 }
 

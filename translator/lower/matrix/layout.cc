@@ -20,9 +20,9 @@ constexpr size_t kWarpBit = 5;
 
 // In an 8x8 matrix in memory: the row, and the byte in it. A transposed word has its halves in two
 // rows, so each of two lanes loads from one of them, and they trade halves.
-constexpr Scale kRow = {0, 0, 1, 2, 4};
+constexpr Scale kRow = {0, 0, 1, 2, 4, 0, 0, 32};
 constexpr Scale kByte = {4, 8};
-constexpr Scale kTransposedRow = {2, 4, 1};
+constexpr Scale kTransposedRow = {2, 4, 1, 0, 0, 0, 0, 32};
 constexpr Scale kTransposedByte = {0, 0, 0, 4, 8};
 
 size_t IndexOf(const Bits& bits, Bit bit) { return llvm::find(bits, bit) - bits.begin(); }
@@ -80,7 +80,7 @@ Value* Mover::HasLaneBit(size_t bit) {
 }
 
 Value* Mover::Fetch(Value* word, Weights lane, int32_t first_lane) {
-  if (e_.unit().layout == WarpLayout::kPaired) lane[kWarpBit] = 32;
+  if (!e_.unit().has_upper_half()) lane[kWarpBit] = 0;
   for (int32_t& weight : lane) weight *= 4;
   Value* address = Weigh(lane);
   if (first_lane != 0) {
@@ -97,6 +97,14 @@ void Mover::Exchange(Values& words, size_t register_bit, size_t lane_bit) {
   for (size_t low = 0; low < words.size(); ++low) {
     const size_t high = low | size_t{1} << register_bit;
     if (high == low) continue;
+    if (lane_bit == kWarpBit) {
+      Value* others = e_.CreateIntrinsic(llvm::Intrinsic::amdgcn_ds_bpermute, {},
+                                         {e_.CreateXor(Weigh({4, 8, 16, 32, 64, 128}), 128),
+                                          e_.CreateSelect(is_upper, words[low], words[high])});
+      words[low] = e_.CreateSelect(is_upper, others, words[low]);
+      words[high] = e_.CreateSelect(is_upper, words[high], others);
+      continue;
+    }
     Value* others_low = ReadLaneXor(e_, words[low], 1 << lane_bit);
     Value* others_high = ReadLaneXor(e_, words[high], 1 << lane_bit);
     words[low] = e_.CreateSelect(is_upper, others_high, words[low]);
@@ -113,6 +121,11 @@ Values Mover::Rearrange(Values words, Layout from, const Layout& to) {
   const auto ends_in_register = [&](Bit bit) { return llvm::is_contained(to.registers, bit); };
   for (size_t i = 0; i < from.registers.size(); ++i) {
     if (ends_in_register(from.registers[i])) continue;
+    if (llvm::all_of(llvm::seq(words.size()),
+                     [&](size_t j) { return words[j] == words[j ^ size_t{1} << i]; })) {
+      from.registers[i] = kCopy;
+      continue;
+    }
     Bit* other = llvm::find_if(from.lane, ends_in_register);
     Exchange(words, i, other - from.lane.begin());
     std::swap(from.registers[i], *other);
@@ -136,27 +149,51 @@ Value* Mover::TransposePairs(Value* word, size_t lane_bit) {
 }
 
 Value* Mover::Transpose(Value* word) {
-  return TransposePairs(Fetch(word, {8, 16, 4, 1, 2}, 0), kLine0);
+  return TransposePairs(Fetch(word, {8, 16, 4, 1, 2, 32}, 0), kLine0);
 }
 
-// A pointer into `high` for the lanes that have the bit, and into `low` for the others.
-Value* Mover::Locate(const SharedTile& low, const SharedTile& high, size_t lane_bit, Weights row,
-                     Weights column, int32_t first_row, int32_t first_column) {
-  const auto row_in = [&](const SharedTile& tile) { return 8 * static_cast<int>(tile.index); };
-  const bool has_one_address = low.address == high.address;
-  if (has_one_address) row[lane_bit] += row_in(high) - row_in(low);
-  const auto fetch = [&](const SharedTile& tile) {
-    return Fetch(e_.CreateTrunc(tile.address, e_.getInt32Ty()), row, row_in(tile) + first_row);
-  };
-  Value* address = fetch(low);
-  if (!has_one_address) {
-    Value* other = fetch(high);
-    address = e_.CreateSelect(HasLaneBit(lane_bit), other, address);
+// Tiles that lie at even steps from one address need one move of it. Others need one each.
+std::pair<Value*, int32_t> Mover::Locate(llvm::ArrayRef<SharedTile> tiles, Affine tile, Affine row,
+                                         Affine byte) {
+  const SharedTile& first = tiles[tile.first];
+  const auto row_of = [](const SharedTile& of) { return 8 * static_cast<int32_t>(of.index); };
+  Affine even_row = row;
+  Affine even_byte = byte;
+  llvm::SmallVector<int32_t, 4> indices = {tile.first};
+  for (size_t bit = 0; bit < tile.weights.size(); ++bit) {
+    const int32_t step = tile.weights[bit];
+    if (step == 0) continue;
+    const int32_t rows = row_of(tiles[tile.first + step]) - row_of(first);
+    const int32_t bytes = tiles[tile.first + step].offset - first.offset;
+    const bool is_even = llvm::all_of(indices, [&](int32_t i) {
+      return tiles[i + step].address == first.address && tiles[i + step].common == first.common &&
+             row_of(tiles[i + step]) == row_of(tiles[i]) + rows &&
+             tiles[i + step].offset == tiles[i].offset + bytes;
+    });
+    if (!is_even) {
+      tile.weights[bit] = 0;
+      const auto [low, low_offset] = Locate(tiles, tile, row, byte);
+      const auto [high, high_offset] = Locate(tiles, {tile.weights, tile.first + step}, row, byte);
+      return {e_.CreateSelect(HasLaneBit(bit),
+                              e_.CreateAdd(high, e_.getInt32(high_offset - low_offset)), low),
+              low_offset};
+    }
+    for (const size_t i : llvm::seq(indices.size())) indices.push_back(indices[i] + step);
+    even_row.weights[bit] += rows;
+    even_byte.weights[bit] += bytes;
   }
-  column[lane_bit] += high.offset - low.offset;
-  if (column != Weights{}) address = e_.CreateAdd(address, Weigh(column));
-  return e_.CreatePtrAdd(e_.CreateIntToPtr(address, e_.getPtrTy(kLdsSpace)),
-                         e_.getInt32(low.offset + first_column));
+  const llvm::IRBuilderBase::InsertPoint use = e_.saveIP();
+  if (hoist_) e_.SetInsertPoint(hoist_(first.address));
+  Value* address = Fetch(first.address, even_row.weights, row.first + row_of(first));
+  if (even_byte.weights != Weights{}) address = e_.CreateAdd(address, Weigh(even_byte.weights));
+  e_.restoreIP(use);
+  if (first.common != nullptr) address = e_.CreateAdd(address, first.common);
+  return {address, first.offset + byte.first};
+}
+
+Value* Mover::Pointer(std::pair<Value*, int32_t> place) {
+  return e_.CreatePtrAdd(e_.CreateIntToPtr(place.first, e_.getPtrTy(kLdsSpace)),
+                         e_.getInt32(place.second));
 }
 
 Values Mover::Load(llvm::ArrayRef<SharedTile> tiles, bool transposed, const Layout& from,
@@ -164,16 +201,15 @@ Values Mover::Load(llvm::ArrayRef<SharedTile> tiles, bool transposed, const Layo
   const Scale& row = transposed ? kTransposedRow : kRow;
   const Scale& byte = transposed ? kTransposedByte : kByte;
   const Scale source = ScaleOf(from.registers);
-  const Weights choice = OfLane(source, to);
-  const size_t lane_bit = std::ranges::max_element(choice) - choice.begin();
   unsigned run = 1;
   while (run < to.size() && OfRegister(byte, to, run) == static_cast<int32_t>(4 * run)) run *= 2;
 
   Values words;
   for (size_t i = 0; i < to.size(); i += run) {
-    const size_t tile = OfRegister(source, to, i);
-    Value* pointer = Locate(tiles[tile], tiles[tile + choice[lane_bit]], lane_bit, OfLane(row, to),
-                            OfLane(byte, to), OfRegister(row, to, i), OfRegister(byte, to, i));
+    const auto affine = [&](const Scale& scale) {
+      return Affine{OfLane(scale, to), OfRegister(scale, to, i)};
+    };
+    Value* pointer = Pointer(Locate(tiles, affine(source), affine(row), affine(byte)));
     Value* loaded = e_.CreateAlignedLoad(llvm::FixedVectorType::get(e_.getInt32Ty(), run), pointer,
                                          llvm::Align(uint64_t{4} * run));
     for (unsigned j = 0; j < run; ++j) {
@@ -187,7 +223,7 @@ Values Mover::Load(llvm::ArrayRef<SharedTile> tiles, bool transposed, const Layo
 void Mover::Store(const SharedTile& tile, Value* word) {
   const Layout layout = Layout::Ptx({});
   e_.CreateAlignedStore(word,
-                        Locate(tile, tile, 0, OfLane(kRow, layout), OfLane(kByte, layout), 0, 0),
+                        Pointer(Locate(tile, {}, {OfLane(kRow, layout)}, {OfLane(kByte, layout)})),
                         llvm::Align(4));
 }
 

@@ -7,7 +7,9 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <utility>
 
 #include "translator/lower/emitter.h"
 
@@ -23,11 +25,13 @@ enum Bit : uint8_t {
   kTile,
   // The second tile along the lines. For 32-bit sums, the odd column.
   kChunk,
+  // The half of a wave of 64.
+  kWarp,
   // Lanes that differ in such a bit hold the same.
   kCopy,
 };
 
-using Bits = llvm::SmallVector<Bit, 5>;
+using Bits = llvm::SmallVector<Bit, 6>;
 
 // The lowest bit comes first.
 struct Layout {
@@ -35,7 +39,7 @@ struct Layout {
   Bits registers;
 
   static Layout Ptx(Bits registers) {
-    return {{kWord0, kWord1, kLine0, kLine1, kLine2}, std::move(registers)};
+    return {{kWord0, kWord1, kLine0, kLine1, kLine2, kWarp}, std::move(registers)};
   }
   size_t size() const { return size_t{1} << registers.size(); }
   // For a matrix that lacks the bit.
@@ -43,22 +47,26 @@ struct Layout {
 };
 
 // One 8x8 matrix of an ldmatrix or stmatrix. Lanes 8 * index and up hold the LDS addresses of its
-// rows, less the offset, in the low 32 bits of `address`.
+// rows, less `common` and the offset, in `address`. All lanes agree on `common`, which may be null.
 struct SharedTile {
   llvm::Value* address = nullptr;
+  llvm::Value* common = nullptr;
   int32_t offset = 0;
   unsigned index = 0;
 };
 
-// Moves words within a warp, all of whose lanes must be active. Words are i32.
+// Moves words within a warp, all of whose lanes must be active. So must the wave's, if a layout has
+// kWarp elsewhere than in the last bit of the lane. Words are i32.
 class Mover {
  public:
-  explicit Mover(Emitter& e) : e_(e) {}
+  // Gives the earliest place at which lanes can trade the value, for a use at the builder's.
+  using Hoist = std::function<llvm::Instruction*(llvm::Value*)>;
+
+  explicit Mover(Emitter& e, Hoist hoist = nullptr) : e_(e), hoist_(std::move(hoist)) {}
 
   // `from` has no copies, and `to` has no fewer registers.
   Values Rearrange(Values words, Layout from, const Layout& to);
-  // Loads the tiles that would be the registers of the PTX layout `from`. At most one of those
-  // registers' bits may be a lane's bit in `to`.
+  // Loads the tiles that would be the registers of the PTX layout `from`.
   Values Load(llvm::ArrayRef<SharedTile> tiles, bool transposed, const Layout& from,
               const Layout& to);
   void Store(const SharedTile& tile, llvm::Value* word);
@@ -75,10 +83,18 @@ class Mover {
   llvm::Value* Fetch(llvm::Value* word, Weights lane, int32_t first_lane);
   void Exchange(Values& words, size_t register_bit, size_t lane_bit);
   llvm::Value* TransposePairs(llvm::Value* word, size_t lane_bit);
-  llvm::Value* Locate(const SharedTile& low, const SharedTile& high, size_t lane_bit, Weights row,
-                      Weights column, int32_t first_row, int32_t first_column);
+  // Where each lane's word lies, as the sum of a constant and a weight for each bit of its number.
+  struct Affine {
+    Weights weights{};
+    int32_t first = 0;
+  };
+  // An LDS address, and a constant to add to it.
+  std::pair<llvm::Value*, int32_t> Locate(llvm::ArrayRef<SharedTile> tiles, Affine tile, Affine row,
+                                          Affine byte);
+  llvm::Value* Pointer(std::pair<llvm::Value*, int32_t> place);
 
   Emitter& e_;
+  Hoist hoist_;
   // They are in the function's entry block.
   std::map<Weights, llvm::Value*> sums_;
 };

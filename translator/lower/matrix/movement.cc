@@ -1,7 +1,5 @@
 #include "translator/lower/matrix/movement.h"
 
-#include <llvm/IR/PatternMatch.h>
-
 #include "translator/lower/matrix/words.h"
 #include "translator/lower/warp/primitives.h"
 
@@ -29,30 +27,6 @@ std::optional<PendingLoad> PendingLoad::Of(llvm::Value* value) {
 
 bool PendingLoad::transposed() const {
   return llvm::cast<llvm::ConstantInt>(call->getArgOperand(1))->isOne();
-}
-
-// Loads whose addresses differ by a constant can share the moves of those addresses between lanes.
-SharedTile PendingLoad::Tile(unsigned index) const {
-  namespace match = llvm::PatternMatch;
-  constexpr int64_t kLdsBytes = 1 << 16;
-  llvm::Value* address = call->getArgOperand(0);
-  int64_t offset = 0;
-  while (true) {
-    llvm::Value* inner = nullptr;
-    const llvm::APInt* addend = nullptr;
-    if (match::match(address, match::m_Add(match::m_Value(inner), match::m_APInt(addend)))) {
-      const int64_t sum = offset + addend->getSExtValue() % (int64_t{1} << 32);
-      if (sum <= -kLdsBytes || sum >= kLdsBytes) break;
-      offset = sum;
-    } else if (!match::match(address,
-                             match::m_CombineOr(match::m_Trunc(match::m_Value(inner)),
-                                                match::m_ZExtOrSExt(match::m_Value(inner)))) ||
-               inner->getType()->getScalarSizeInBits() < 32) {
-      break;
-    }
-    address = inner;
-  }
-  return {address, static_cast<int32_t>(offset), index};
 }
 
 }  // namespace matrix

@@ -12,7 +12,6 @@ struct PendingLoad {
   static std::optional<PendingLoad> Of(llvm::Value* value);
 
   bool transposed() const;
-  SharedTile Tile(unsigned index) const;
 
   llvm::CallInst* call;
 };

@@ -53,6 +53,13 @@ llvm::Value* Update(Emitter& e, const Atomic& atomic, llvm::Type* type,
   return e.CreateLoad(type, seen);
 }
 
+// LLVM makes it a loop wherever the hardware's might do nothing on host memory. On a uniform
+// address it would add up the wave first, which rounds differently.
+llvm::Value* Add(Emitter& e, const Atomic& atomic, llvm::Value* value) {
+  return e.CreateAtomicRMW(Rmw::FAdd, e.Opaque(atomic.pointer), value, {}, atomic.order,
+                           atomic.scope);
+}
+
 // In global memory, atom.add.f32 flushes denormals. In shared memory it keeps them.
 llvm::Value* AddF32Flushing(Emitter& e, const Atomic& atomic, llvm::Value* addend) {
   llvm::Value* keeps = e.getFalse();
@@ -76,19 +83,32 @@ llvm::Type* FloatType(Emitter& e, ptx::Type type) {
   return e.TypeOf(type);
 }
 
-// AMD's own float atomics do nothing on some kinds of memory and differ on denormals, so only LDS
-// gets them.
+// With an addend that is not tiny, no denormal can be the sum or make a difference to it.
+llvm::Value* AddF32(Emitter& e, const Atomic& atomic, llvm::Value* bits) {
+  llvm::Type* real = e.getFloatTy();
+  llvm::Value* value = e.CreateBitCast(bits, real);
+  llvm::Value* is_tiny = e.CreateFCmpOLT(e.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, value),
+                                         llvm::ConstantFP::get(real, 0x1p-100));
+  llvm::AllocaInst* old = e.Temporary(e.getInt32Ty());
+  e.If(e.CreateNot(is_tiny), [&] {
+    llvm::Value* sum = Add(e, atomic, value);
+    llvm::cast<llvm::Instruction>(sum)->setMetadata("amdgpu.ignore.denormal.mode",
+                                                    llvm::MDNode::get(e.getContext(), {}));
+    e.CreateStore(e.CreateBitCast(sum, e.getInt32Ty()), old);
+  });
+  e.If(is_tiny, [&] { e.CreateStore(AddF32Flushing(e, atomic, bits), old); });
+  return e.CreateLoad(e.getInt32Ty(), old);
+}
+
 llvm::Value* FloatOperation(Emitter& e, const Atomic& atomic, ptx::Type type,
                             std::string_view operation, llvm::Value* bits) {
   const bool in_lds = atomic.pointer->getType()->getPointerAddressSpace() == kLdsSpace;
   if (type == ptx::Type::kF32) {
-    if (!in_lds) return AddF32Flushing(e, atomic, bits);
-    // On a uniform address LLVM would add up the wave first, which rounds differently.
-    return e.CreateAtomicRMW(Rmw::FAdd, e.Opaque(atomic.pointer),
-                             e.CreateBitCast(bits, e.getFloatTy()), {}, atomic.order, atomic.scope);
+    return in_lds ? Add(e, atomic, e.CreateBitCast(bits, e.getFloatTy())) : AddF32(e, atomic, bits);
   }
   llvm::Type* real = FloatType(e, type);
   llvm::Value* value = e.CreateBitCast(bits, real);
+  if (operation == "add" && ptx::Bits(type) >= 32 && !in_lds) return Add(e, atomic, value);
   return Update(e, atomic, bits->getType(), [&](llvm::Value* old_bits) {
     llvm::Value* old = e.CreateBitCast(old_bits, real);
     if (operation == "add") return e.CreateBitCast(e.CreateFAdd(old, value), bits->getType());

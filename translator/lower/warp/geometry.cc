@@ -78,9 +78,10 @@ llvm::Value* WarpId(Emitter& e) {
 }
 
 llvm::Value* HoldsThread(Emitter& e) {
-  llvm::Value* is_low = e.CreateIsNull(e.CreateAnd(FlatWorkItemId(e), 32));
   llvm::Value* thread = FlatThreadId(e);
-  return e.CreateAnd(is_low, e.CreateICmpULT(thread, ThreadsInBlock(e)));
+  llvm::Value* exists = e.CreateICmpULT(thread, ThreadsInBlock(e));
+  if (e.unit().allows_twins) return exists;
+  return e.CreateAnd(e.CreateIsNull(e.CreateAnd(FlatWorkItemId(e), 32)), exists);
 }
 
 llvm::Value* ThreadId(Emitter& e, unsigned axis) {

@@ -14,7 +14,7 @@ llvm::Value* FlatThreadId(Emitter& e);
 llvm::Value* ThreadsInBlock(Emitter& e);
 llvm::Value* WarpId(Emitter& e);
 
-// As i1: whether this lane of a sparse wave holds a thread.
+// As i1: whether this lane of a sparse wave holds a thread, or its twin.
 llvm::Value* HoldsThread(Emitter& e);
 
 // Loads a hidden argument of code object v5.

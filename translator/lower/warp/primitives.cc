@@ -18,7 +18,7 @@ constexpr unsigned kRowHalfMirror = 0x141;
 constexpr unsigned kRowShare = 0x150;
 constexpr unsigned kRowXor = 0x160;
 
-bool IsPaired(const Emitter& e) { return e.unit().layout == WarpLayout::kPaired; }
+bool IsPaired(const Emitter& e) { return e.unit().has_upper_half(); }
 
 llvm::Value* Dpp(Emitter& e, llvm::Value* bits, unsigned control) {
   llvm::Value* all = e.getInt32(15);

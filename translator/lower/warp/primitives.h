@@ -8,7 +8,7 @@ namespace ptxd::lower {
 
 // 0 to 31.
 llvm::Value* LaneId(Emitter& e);
-// The hardware's lane: 0 to 63 in the paired layout, and otherwise LaneId.
+// The hardware's lane: 0 to 63 if the wave has an upper half, and otherwise LaneId.
 llvm::Value* LaneInWave(Emitter& e);
 
 // Tells the passes that the active lanes of a warp agree on the value, and returns it.

@@ -1,7 +1,7 @@
 PTX_SECTION("Control flow")
 PTX_FORM(Branch, "bra", "[uni]", "label")
 PTX_FORM(IndexedBranch, "brx.idx", "[uni]", "u32, labels")
-PTX_FORM(Call, "call", "[uni]", "call")
+PTX_FORM(Call, "call", "[uni]", "call", "calls")
 PTX_FORM(Return, "ret", "[uni]", "")
 PTX_FORM(Exit, "exit", "", "", "exits")
 PTX_FORM(Trap, "trap", "", "")
