@@ -174,7 +174,11 @@ cc_library(
 
 cc_library(
     name = "segments",
-    srcs = ["segments.cc"],
+    srcs = [
+        "direct_read.cc",
+        "direct_read.h",
+        "segments.cc",
+    ],
     hdrs = ["segments.h"],
     copts = THREAD_SAFETY,
     deps = [
@@ -188,6 +192,7 @@ cc_library(
         "//proto:crc32c",
         "//proto:wire",
         "@conda//:absl",
+        "@conda//:protobuf",
         "@conda//:rocksdb",
     ],
 )

@@ -20,6 +20,7 @@
 #include "cache/files.h"
 #include "cache/local/blob_file.h"
 #include "cache/local/data_folder.h"
+#include "cache/local/direct_read.h"
 #include "cache/local/manifest_mark.h"
 #include "proto/crc32c.h"
 #include "proto/wire.h"
@@ -263,6 +264,14 @@ void Segments::PunchOut(const fs::path& folder, std::span<const Row> rows) {
 absl::StatusOr<Blob> Segments::Read(const Entry& entry) const {
   const std::string address = Address(entry);
   std::optional<Blob> value = Recall(*memory_, address);
+  if (!value && entry.size >= kLeastToCheckAlone) {
+    // Only RocksDB's own read may say that a value is damaged.
+    const std::optional<Blob> direct = ReadDirectly(*db_, values_.get(), address);
+    if (direct && Unwrap(entry.key, direct->view())) {
+      Remember(*memory_, address, *direct);
+      return direct->From(kValueHeaderSize);
+    }
+  }
   if (!value) {
     auto fetched = Fetch(address, entry.size, /*fill_cache=*/true);
     if (!fetched.ok()) return fetched;
