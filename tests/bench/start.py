@@ -23,6 +23,14 @@ def heap_megabytes() -> float:
     return int(re.findall(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1.024e-3
 
 
+def build_lister(folder: str) -> str:
+    path = f"{folder}/lister.so"
+    flags = ["-shared", "-fPIC", "-fuse-ld=lld", "-ldl", "-o", path]
+    source = Path(__file__).with_name("kernel_lister.c")
+    subprocess.run([f"{os.environ['PTXD_ENV']}/bin/clang", source, *flags], check=True)
+    return path
+
+
 def start(library: str, lister_path: str, mode: str) -> None:
     """Runs in a process of its own."""
     lister = ctypes.CDLL(lister_path, os.RTLD_GLOBAL)
@@ -50,10 +58,7 @@ def start(library: str, lister_path: str, mode: str) -> None:
 def main(corpus: Path) -> None:
     library = corpus.parent / "packages/llama.cpp/lib/libggml-cuda.so"
     with tempfile.TemporaryDirectory() as folder, Daemon(workers=2) as daemon:
-        lister_path = f"{folder}/lister.so"
-        flags = ["-shared", "-fPIC", "-fuse-ld=lld", "-ldl", "-o", lister_path]
-        source = Path(__file__).with_name("kernel_lister.c")
-        subprocess.run([f"{os.environ['PTXD_ENV']}/bin/clang", source, *flags], check=True)
+        lister_path = build_lister(folder)
         environment = daemon.shim_environment(TARGET) | {"PTXD_COMPILE_AHEAD": "0"}
 
         def run(mode: str) -> list[float]:

@@ -1,0 +1,6 @@
+#include "gemm.h"
+
+KERNEL __launch_bounds__(256)
+    bgemm(const char* __restrict__ a, const char* __restrict__ b, float* __restrict__ c, int n) {
+  Gemm<Bf16>(a, b, c, n);
+}
