@@ -12,6 +12,7 @@ constexpr uint8_t kVersion = 1;
 // Zero is what a linker pads with, so no record has it.
 constexpr uint8_t kKernelRecord = 1;
 constexpr uint8_t kImportRecord = 2;
+constexpr uint8_t kFormRecord = 3;
 
 void PutRecord(wire::Writer& out, uint8_t kind, wire::Writer body) {
   out.Put(kind);
@@ -45,6 +46,23 @@ wire::Writer Encode(const ImportTable& table) {
   return out;
 }
 
+wire::Writer Encode(const FormInfo& form) {
+  wire::Writer out;
+  out.PutBytes(form.kernel);
+  out.Put(form.small_block_threads);
+  out.Put(static_cast<uint32_t>(form.atomic_pointers.size()));
+  for (const uint32_t offset : form.atomic_pointers) out.Put(offset);
+  return out;
+}
+
+FormInfo DecodeForm(wire::Reader& in) {
+  FormInfo form{.kernel = std::string(in.GetBytes()), .small_block_threads = in.Get<uint32_t>()};
+  for (auto count = in.Get<uint32_t>(); count > 0 && in.ok(); --count) {
+    form.atomic_pointers.push_back(in.Get<uint32_t>());
+  }
+  return form;
+}
+
 KernelInfo DecodeKernel(wire::Reader& in) {
   KernelInfo kernel{.name = std::string(in.GetBytes())};
   for (auto count = in.Get<uint32_t>(); count > 0 && in.ok(); --count) {
@@ -76,6 +94,7 @@ std::string EncodeObjectInfo(const ObjectInfo& info) {
   wire::Writer out;
   for (const KernelInfo& kernel : info.kernels) PutRecord(out, kKernelRecord, Encode(kernel));
   for (const ImportTable& table : info.imports) PutRecord(out, kImportRecord, Encode(table));
+  for (const FormInfo& form : info.forms) PutRecord(out, kFormRecord, Encode(form));
   return std::move(out).Finish();
 }
 
@@ -92,6 +111,7 @@ std::optional<ObjectInfo> DecodeObjectInfo(std::string_view section) {
       if (info.kernels.back().layout > WarpLayout::kSparse) return std::nullopt;
     }
     if (kind == kImportRecord) info.imports.push_back(DecodeImports(body));
+    if (kind == kFormRecord) info.forms.push_back(DecodeForm(body));
     if (!body.ok()) return std::nullopt;
   }
   return info;

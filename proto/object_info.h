@@ -21,10 +21,18 @@ inline constexpr std::string_view kInfoSection = ".ptxd.info";
 inline constexpr std::string_view kOverflowSuffix = ".overflow";
 inline constexpr uint32_t kOverflowParameterBytes = 24;
 
+// Faster forms, which a kernel's object has where they help. ptxd.h describes them.
+inline constexpr std::string_view kSmallSuffix = ".small";
+inline constexpr std::string_view kDeviceSuffix = ".device";
+
 // Variables of the objects that can fail an assertion. ptxd.h describes them.
 inline constexpr std::string_view kAssertFlagSymbol = "__ptxd_assert_flag";
 inline constexpr std::string_view kAssertTextSymbol = "__ptxd_assert_text";
 inline constexpr uint32_t kAssertTextBytes = 4096;
+
+// The same for the objects that have 128-bit atomics.
+inline constexpr std::string_view kLocksSymbol = "__ptxd_locks";
+inline constexpr uint32_t kLockCount = 4096;
 
 // How warps of 32 threads map to the target's waves.
 enum class WarpLayout : uint8_t {
@@ -69,9 +77,20 @@ struct ImportTable {
   bool operator==(const ImportTable&) const = default;
 };
 
+// Says that a kernel has a small form, or else a device form.
+struct FormInfo {
+  std::string kernel;
+  uint32_t small_block_threads = 0;
+  // Where in the parameters the pointers lie whose allocations the device form takes.
+  std::vector<uint32_t> atomic_pointers;
+
+  bool operator==(const FormInfo&) const = default;
+};
+
 struct ObjectInfo {
   std::vector<KernelInfo> kernels;
   std::vector<ImportTable> imports;
+  std::vector<FormInfo> forms;
 
   bool operator==(const ObjectInfo&) const = default;
 };

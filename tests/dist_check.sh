@@ -73,7 +73,7 @@ mv "first place" "$tree"
 [[ $(find "$tree" -type l -printf %l) == libcuda.so.1 ]] || fail "libcuda.so must be the only link"
 strangers=$(find "$tree/lib" -type f ! -name 'libptxd.so' ! -name 'ptxd.pc' ! -name '*.cmake' ! -name 'libcuda*' ! -name 'libcublas*')
 [[ -z $strangers ]] || fail "lib/ holds $strangers"
-for package in libgrpc libllvm19 llvmdev libstdcxx rocksdb rocm-comgr rocm-device-libs; do
+for package in libgrpc libllvm22 llvmdev libstdcxx rocksdb rocm-comgr rocm-device-libs; do
   grep -q "^$package " "$tree/share/licenses/ptxd/INDEX" || fail "no licence for $package"
 done
 

@@ -172,7 +172,25 @@ typedef struct ptxd_object_kernel {
   /* The static shared and the constant memory that the PTX declares, without what ptxd adds. */
   uint32_t shared_bytes;
   uint32_t constant_bytes;
+  /* Zero unless it has a small form, and then the most threads in a block of that. */
+  uint32_t small_block_threads;
+  /* Zero unless it has a device form. These are offsets of pointers in the parameters. */
+  size_t atomic_pointer_count;
+  const uint32_t* atomic_pointers;
 } ptxd_object_kernel;
+
+/* The same object may hold faster forms of a kernel, whose names end with these suffixes. A loader
+ * is free to ignore them. The small form has more registers, where the kernel itself spills. */
+#define PTXD_SMALL_SUFFIX ".small"
+/* The device form has the hardware's atomics, where the kernel has loops that are right on host
+ * memory too. Its parameters go on, at a multiple of 8 bytes, with a range for each of
+ * `atomic_pointers`: memory of the GPU that runs it, or zeros. Atomics outside stay loops. */
+#define PTXD_DEVICE_SUFFIX ".device"
+
+typedef struct ptxd_device_range {
+  uint64_t start;
+  uint64_t size;
+} ptxd_device_range;
 
 /* A kernel that uses dynamic shared memory has a second form, whose name ends with this suffix, for
  * blocks that need more than a workgroup's LDS. It is compiled when asked for by name, except that
@@ -200,6 +218,11 @@ typedef struct ptxd_overflow_parameter {
  * failure writes a line of text there, with a final NUL, before it sets the flag. */
 #define PTXD_ASSERT_TEXT_SYMBOL "__ptxd_assert_text"
 #define PTXD_ASSERT_TEXT_BYTES 4096
+
+/* And one that 128-bit atomics need, or they trap. Set it to the address of PTXD_LOCK_COUNT zeroed
+ * 32-bit words of device memory, the same for all objects on a GPU. */
+#define PTXD_LOCKS_SYMBOL "__ptxd_locks"
+#define PTXD_LOCK_COUNT 4096
 
 /* An array of 64-bit addresses, under `symbol`, through which kernels reach module variables. */
 typedef struct ptxd_object_import_table {

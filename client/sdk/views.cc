@@ -1,5 +1,7 @@
 #include "client/sdk/views.h"
 
+#include <algorithm>
+#include <map>
 #include <utility>
 
 #include "client/common/diagnostics.h"
@@ -12,6 +14,8 @@ static_assert(static_cast<int>(WarpLayout::kWave32) == PTXD_LAYOUT_WAVE32 &&
 static_assert(kAssertFlagSymbol == PTXD_ASSERT_FLAG_SYMBOL);
 static_assert(kAssertTextSymbol == PTXD_ASSERT_TEXT_SYMBOL);
 static_assert(kAssertTextBytes == PTXD_ASSERT_TEXT_BYTES);
+static_assert(kLocksSymbol == PTXD_LOCKS_SYMBOL && kLockCount == PTXD_LOCK_COUNT);
+static_assert(kSmallSuffix == PTXD_SMALL_SUFFIX && kDeviceSuffix == PTXD_DEVICE_SUFFIX);
 static_assert(kOverflowSuffix == PTXD_OVERFLOW_SUFFIX &&
               kOverflowParameterBytes == sizeof(ptxd_overflow_parameter));
 
@@ -43,7 +47,15 @@ ObjectView::ObjectView(std::string_view file, Translation translation, ObjectInf
   data = translation_.data.c_str();
   size = translation_.data.size();
   cached = translation_.cached;
+  std::map<std::string_view, FormInfo> forms;
+  for (const FormInfo& form : info_.forms) {
+    FormInfo& all = forms[form.kernel];
+    all.small_block_threads = std::max(all.small_block_threads, form.small_block_threads);
+    if (!form.atomic_pointers.empty()) all.atomic_pointers = form.atomic_pointers;
+  }
   for (const KernelInfo& kernel : info_.kernels) {
+    const FormInfo& form = forms[kernel.name];
+    const std::vector<uint32_t>& pointers = numbers_.emplace_back(form.atomic_pointers);
     std::vector<uint32_t>& offsets = numbers_.emplace_back();
     std::vector<uint32_t>& sizes = numbers_.emplace_back();
     for (const KernelInfo::Parameter& parameter : kernel.parameters) {
@@ -60,7 +72,10 @@ ObjectView::ObjectView(std::string_view file, Translation translation, ObjectInf
                   .max_threads = kernel.max_threads,
                   .required_block = {x, y, z},
                   .shared_bytes = kernel.shared_bytes,
-                  .constant_bytes = kernel.constant_bytes});
+                  .constant_bytes = kernel.constant_bytes,
+                  .small_block_threads = form.small_block_threads,
+                  .atomic_pointer_count = pointers.size(),
+                  .atomic_pointers = pointers.data()});
   }
   for (const ImportTable& table : info_.imports) {
     std::vector<const char*>& names = names_.emplace_back();

@@ -194,7 +194,7 @@ CUresult Device::ReserveStack(size_t limit, size_t frame) {
   return Check(hip.hipDeviceSetLimit(CU_LIMIT_STACK_SIZE, size));
 }
 
-CUresult Device::WatchAssertions(const ptxd_object& object, HipModule loaded) {
+CUresult Device::SetLoadersVariables(const ptxd_object& object, HipModule loaded) {
   const auto find = [&](std::string_view name) -> void* {
     void* variable = nullptr;
     size_t size = 0;
@@ -204,6 +204,17 @@ CUresult Device::WatchAssertions(const ptxd_object& object, HipModule loaded) {
                ? variable
                : nullptr;
   };
+  const auto set = [&](void* variable, const void* to) {
+    const CUdeviceptr address = ToAddress(to);
+    return variable == nullptr ? CUDA_SUCCESS : CopyNow(variable, &address, sizeof address);
+  };
+  if (void* locks = find(PTXD_LOCKS_SYMBOL)) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (locks_ == nullptr) PTXD_TRY(AllocateZeros(PTXD_LOCK_COUNT * sizeof(uint32_t), &locks_));
+    }
+    PTXD_TRY(set(locks, locks_));
+  }
   void* flag = find(PTXD_ASSERT_FLAG_SYMBOL);
   if (flag == nullptr) return CUDA_SUCCESS;
   {
@@ -214,16 +225,21 @@ CUresult Device::WatchAssertions(const ptxd_object& object, HipModule loaded) {
       assertion_ = new (pinned) Assertion;
     }
   }
-  const auto set = [&](void* variable, const void* to) {
-    const CUdeviceptr address = ToAddress(to);
-    return variable == nullptr ? CUDA_SUCCESS : CopyNow(variable, &address, sizeof address);
-  };
   PTXD_TRY(set(find(PTXD_ASSERT_TEXT_SYMBOL), assertion_.load()->text));
   return set(flag, &assertion_.load()->has_failed);
 }
 
 uint32_t Device::max_shared_bytes() const {
   return std::max(lds_bytes, MaxSharedBytes(driver().capability));
+}
+
+CUresult Device::AllocateZeros(size_t size, void** memory) {
+  PTXD_TRY(CreateOwnStream());
+  void* start = nullptr;
+  PTXD_TRY(Check(hip.hipMalloc(&start, size)));
+  PTXD_TRY(Check(hip.hipMemsetD8Async(start, 0, size, own_stream_)));
+  PTXD_TRY(Check(hip.hipStreamSynchronize(own_stream_)));
+  return Put(memory, start);
 }
 
 CUresult Device::ReserveOverflow() {
@@ -235,11 +251,8 @@ CUresult Device::ReserveOverflow() {
   if (overflow_.slots != 0) return CUDA_SUCCESS;
   const uint32_t count = kBlocksPerMultiprocessor * properties.multiprocessors;
   const uint32_t bytes = max_shared_bytes() - lds_bytes + kSpareBytes;
-  PTXD_TRY(CreateOwnStream());
   void* slots = nullptr;
-  PTXD_TRY(Check(hip.hipMalloc(&slots, size_t{count} * bytes)));
-  PTXD_TRY(Check(hip.hipMemsetD8Async(slots, 0, size_t{count} * bytes, own_stream_)));
-  PTXD_TRY(Check(hip.hipStreamSynchronize(own_stream_)));
+  PTXD_TRY(AllocateZeros(size_t{count} * bytes, &slots));
   overflow_ = {.slots = ToAddress(slots), .slot_count = count, .slot_bytes = bytes};
   return CUDA_SUCCESS;
 }

@@ -50,8 +50,9 @@ class Device {
   // CU_LIMIT_STACK_SIZE of `limit` on top of a fixed frame of `frame` bytes.
   CUresult ReserveStack(size_t limit, size_t frame);
 
-  // Makes a failed assertion in this object the device's fault, in place of a trap.
-  CUresult WatchAssertions(const ptxd_object& object, HipModule loaded);
+  // Makes a failed assertion in this object the device's fault, in place of a trap, and gives
+  // it the locks for 128-bit atomics.
+  CUresult SetLoadersVariables(const ptxd_object& object, HipModule loaded);
 
   // For when HIP has gone, and its memory with it.
   void ForgetHipMemory() { assertion_ = nullptr; }
@@ -78,6 +79,8 @@ class Device {
     char text[PTXD_ASSERT_TEXT_BYTES] = {};
   };
 
+  // With the mutex held.
+  CUresult AllocateZeros(size_t size, void** memory);
   CUresult NoteAssertion(Assertion& assertion);
   CUresult NoteError(HipError error);
   // Needs `mutex_`.
@@ -90,6 +93,7 @@ class Device {
   size_t stack_limit_ = 0;
   size_t largest_frame_ = 0;
   ptxd_overflow_parameter overflow_{};
+  void* locks_ = nullptr;
 };
 
 struct Driver {

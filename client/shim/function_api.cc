@@ -91,7 +91,7 @@ CUresult CountBlocks(const Function& function, int threads, size_t dynamic_share
   }
   // A block that overflows takes all of the LDS, in either form.
   PTXD_TRY(function.module.context.Check(hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
-      blocks, code.function, threads * code.spread(), code.DynamicLds(dynamic_shared))));
+      blocks, code.ForBlock(threads), threads * code.spread(), code.DynamicLds(dynamic_shared))));
   *blocks = std::min(*blocks, kMaxBlocksPerMultiprocessor);
   return CUDA_SUCCESS;
 }

@@ -86,7 +86,7 @@ CUresult MakeKernelWork(const CUDA_KERNEL_NODE_PARAMS& k, SharedWork* work) {
       {k.gridDimX, k.gridDimY, k.gridDimZ, k.blockDimX, k.blockDimY, k.blockDimZ, k.sharedMemBytes},
       &launch));
   const Code& code = *launch.code;
-  made->function = code.function;
+  made->function = launch.function;
   made->block_x = launch.block_x;
   made->shared_bytes = launch.shared_bytes;
 

@@ -1,4 +1,4 @@
-// Once the function is loaded, a launch allocates nothing and takes no lock.
+// Once the function is loaded, a launch allocates nothing. Only a device form takes a lock.
 #include "client/shim/launch.h"
 
 #include <alloca.h>
@@ -8,6 +8,7 @@
 #include <cstring>
 #include <span>
 
+#include "client/shim/allocations.h"
 #include "client/shim/api/cuda_functions.h"
 #include "client/shim/capture.h"
 #include "client/shim/stream.h"
@@ -110,8 +111,29 @@ CUresult LaunchCooperative(const Stream& stream, const PreparedLaunch& launch,
   auto** pointers = static_cast<void**>(alloca((count + 1) * sizeof(void*)));
   for (size_t i = 0; i < count; ++i) pointers[i] = packed + code.info->parameter_offsets[i];
   return stream.context->Check(hip.hipModuleLaunchCooperativeKernel(
-      code.function, c.gridDimX, c.gridDimY, c.gridDimZ, launch.block_x, c.blockDimY, c.blockDimZ,
+      launch.function, c.gridDimX, c.gridDimY, c.gridDimZ, launch.block_x, c.blockDimY, c.blockDimZ,
       launch.shared_bytes, stream.stream, pointers));
+}
+
+// Gives the size of the device form's parameters. A graph never runs that form, since what lies at
+// an address may change between its launches.
+size_t AppendRanges(const Device& device, const Code& code, char* packed) {
+  size_t size = (size_t{code.parameter_bytes} + 7) / 8 * 8;
+  for (const uint32_t offset :
+       std::span(code.info->atomic_pointers, code.info->atomic_pointer_count)) {
+    CUdeviceptr pointer = 0;
+    if (offset + sizeof pointer <= code.parameter_bytes)
+      std::memcpy(&pointer, packed + offset, sizeof pointer);
+    const std::optional<Allocation> found = FindAllocation(pointer);
+    ptxd_device_range range{};
+    if (found && found->kind == Allocation::Kind::kDevice &&
+        found->source != Allocation::Source::kOpened && &found->context->device == &device) {
+      range = {found->device_start, found->size};
+    }
+    std::memcpy(packed + size, &range, sizeof range);
+    size += sizeof range;
+  }
+  return size;
 }
 
 CUresult Launch(CUfunction handle, const CUlaunchConfig& c, void** parameters, void** extra,
@@ -125,14 +147,19 @@ CUresult Launch(CUfunction handle, const CUlaunchConfig& c, void** parameters, v
   PTXD_TRY(PrepareLaunch(*stream.context, handle, c, &launch));
   const Code& code = *launch.code;
   size_t size = code.parameter_bytes;
-  auto* packed = static_cast<char*>(alloca(size + 1));
+  auto* packed = static_cast<char*>(
+      alloca(size + 8 + code.info->atomic_pointer_count * sizeof(ptxd_device_range)));
   PTXD_TRY(PackParameters(launch, parameters, extra, packed));
   if (cooperative) return LaunchCooperative(stream, launch, c, packed);
+  if (code.device_form != nullptr && launch.function == code.function) {
+    size = AppendRanges(stream.context->device, code, packed);
+    launch.function = code.device_form;
+  }
   // HIP wants this order, and ends the list with 3.
   void* hip_extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
                        reinterpret_cast<void*>(3)};
   return stream.context->Check(hip.hipModuleLaunchKernel(
-      code.function, c.gridDimX, c.gridDimY, c.gridDimZ, launch.block_x, c.blockDimY, c.blockDimZ,
+      launch.function, c.gridDimX, c.gridDimY, c.gridDimZ, launch.block_x, c.blockDimY, c.blockDimZ,
       launch.shared_bytes, stream.stream, nullptr, hip_extra));
 }
 
@@ -177,6 +204,7 @@ CUresult PrepareLaunch(Context& context, CUfunction handle, const CUlaunchConfig
   PTXD_TRY(CheckShared(function, config.sharedMemBytes));
   PTXD_TRY(function.CodeFor(config.sharedMemBytes, &launch->code));
   const Code& code = *launch->code;
+  launch->function = code.ForBlock(config.blockDimX * config.blockDimY * config.blockDimZ);
   launch->block_x = config.blockDimX * code.spread();
   launch->shared_bytes = code.DynamicLds(config.sharedMemBytes);
   if (!code.overflows) return CUDA_SUCCESS;

@@ -12,6 +12,7 @@ namespace ptxd::shim {
 struct PreparedLaunch {
   // The form of the kernel that runs. Its parameters may be more than the program's.
   const Code* code = nullptr;
+  HipFunction function = nullptr;
   unsigned block_x = 0;
   unsigned shared_bytes = 0;
   // The last parameter, if `code` overflows.

@@ -42,6 +42,14 @@ CUresult FindCode(Context& context, const LoadedObject& object, const char* name
   }
   code->parameter_bytes = end;
   PTXD_TRY(context.Check(hip.hipModuleGetFunction(&code->function, object.loaded, name)));
+  const auto find_form = [&](const char* suffix, HipFunction* form) {
+    const std::string symbol = std::string(name) + suffix;
+    return context.Check(hip.hipModuleGetFunction(form, object.loaded, symbol.c_str()));
+  };
+  if (code->info->small_block_threads != 0)
+    PTXD_TRY(find_form(PTXD_SMALL_SUFFIX, &code->small_form));
+  if (code->info->atomic_pointer_count != 0)
+    PTXD_TRY(find_form(PTXD_DEVICE_SUFFIX, &code->device_form));
   // HIP numbers these attributes as CUDA does.
   const auto ask = [&](CUfunction_attribute attribute, int* value) {
     return context.Check(hip.hipFuncGetAttribute(value, attribute, code->function));
@@ -182,7 +190,7 @@ CUresult CUmod_st::LoadObject(const char* kernel, shim::LoadedObject* object) {
   JoinContext();
   const shim::HipError error = shim::hip.hipModuleLoadData(&object->loaded, object->object->data);
   if (error == shim::HipError::kSuccess) {
-    return context.device.WatchAssertions(*object->object, object->loaded);
+    return context.device.SetLoadersVariables(*object->object, object->loaded);
   }
   object->loaded = nullptr;
   return shim::Fail(context.Check(error), "HIP cannot load the %s code for '%s' (its error %d)",

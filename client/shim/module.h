@@ -37,6 +37,9 @@ struct LoadedObject {
 struct Code {
   Function* owner = nullptr;
   HipFunction function = nullptr;
+  // Null unless the object has these forms.
+  HipFunction small_form = nullptr;
+  HipFunction device_form = nullptr;
   const ptxd_object_kernel* info = nullptr;
   // Whether this is the form that keeps some shared memory in global memory.
   bool overflows = false;
@@ -50,6 +53,9 @@ struct Code {
 
   // How many of HIP's threads one of CUDA's takes.
   unsigned spread() const { return info->layout == PTXD_LAYOUT_SPARSE ? 2 : 1; }
+  HipFunction ForBlock(unsigned threads) const {
+    return threads <= info->small_block_threads ? small_form : function;
+  }
   // How much of a block's dynamic shared memory lies in LDS.
   unsigned DynamicLds(size_t size) const { return std::min<size_t>(size, free_lds); }
 };

@@ -91,6 +91,8 @@ cc_library(
     name = "backend",
     srcs = [
         "backend.cc",
+        "forms.cc",
+        "forms.h",
     ],
     hdrs = ["backend.h"],
     deps = [
@@ -100,6 +102,7 @@ cc_library(
         "//proto:object_info",
         "//proto:target",
         "//translator/lower",
+        "//translator/passes",
         "//translator/ptx:module",
         "@conda//:llvm",
     ],

@@ -5,10 +5,12 @@
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <array>
 #include <memory>
 #include <utility>
 
 #include "translator/backend/comgr.h"
+#include "translator/backend/forms.h"
 #include "translator/backend/machine.h"
 #include "translator/backend/pipeline.h"
 #include "translator/lower/object_module.h"
@@ -46,7 +48,7 @@ Output Explain(std::string log, std::span<const ptx::Unit* const> units, const T
   return InternalError{std::move(log)};
 }
 
-Output Translate(std::span<const ptx::Unit* const> units, const Options& options, Emit emit) {
+Output Dump(std::span<const ptx::Unit* const> units, const Options& options, Emit emit) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   std::unique_ptr<llvm::Module> all;
@@ -81,8 +83,15 @@ llvm::Expected<std::string> ImportTableOf(std::string_view object) {
 }  // namespace
 
 Output Compile(const ptx::Unit& unit, const Options& options) {
-  const ptx::Unit* const units[] = {&unit};
-  return Translate(units, options, GenerateObject);
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  auto prepared = Prepare(context, unit, options.target, options.layout);
+  if (!prepared) return Internal(prepared.takeError());
+  if (prepared->module == nullptr) return std::move(prepared->diagnostics);
+  auto objects = GenerateForms(*prepared, options.target);
+  if (!objects)
+    return Explain(llvm::toString(objects.takeError()), std::array{&unit}, options.target);
+  return std::move(*objects);
 }
 
 Output DumpLlvm(std::span<const ptx::Unit* const> units, const Options& options) {
@@ -91,18 +100,20 @@ Output DumpLlvm(std::span<const ptx::Unit* const> units, const Options& options)
     llvm::raw_string_ostream(text) << module;
     return llvm::Expected<std::string>(std::move(text));
   };
-  return Translate(units, options, print);
+  return Dump(units, options, print);
 }
 
 Output DumpAssembly(std::span<const ptx::Unit* const> units, const Options& options) {
-  return Translate(units, options, GenerateAssembly);
+  return Dump(units, options, GenerateAssembly);
 }
 
 Output Link(std::span<const LinkInput> inputs, bool has_variables, const Target& target) {
   std::vector<std::string_view> objects;
   std::vector<ImportTable> tables;
   for (const LinkInput& input : inputs) {
-    objects.push_back(input.object);
+    auto forms = SplitForms(input.object);
+    if (!forms) return Internal(forms.takeError());
+    llvm::append_range(objects, *forms);
     auto symbol = ImportTableOf(input.object);
     if (!symbol) return Internal(symbol.takeError());
     if (symbol->empty()) continue;

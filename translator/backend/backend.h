@@ -30,7 +30,7 @@ struct Options {
   std::optional<WarpLayout> layout;
 };
 
-// A relocatable object.
+// A relocatable object, with one more behind it for each faster form of its kernel.
 Output Compile(const ptx::Unit& unit, const Options& options);
 
 struct LinkInput {
@@ -42,7 +42,7 @@ struct LinkInput {
 // A code object. `has_variables` says that the resident unit is among the inputs.
 Output Link(std::span<const LinkInput> inputs, bool has_variables, const Target& target);
 
-// The units as one text: optimised LLVM IR, or assembly.
+// The units as one text: optimised LLVM IR, or assembly. The faster forms are left out.
 Output DumpLlvm(std::span<const ptx::Unit* const> units, const Options& options);
 Output DumpAssembly(std::span<const ptx::Unit* const> units, const Options& options);
 

@@ -168,5 +168,38 @@ TEST(BackendTest, RefusesMoreLdsThanTheTargetHas) {
   EXPECT_THAT(std::get<Refusal>(output).at(0).message, HasSubstr("65536"));
 }
 
+TEST(FormsTest, AKernelGetsASmallFormOnlyIfItSpills) {
+  const auto forms = [](int words, const std::string& bound) {
+    std::string body;
+    for (const char* step :
+         {"ld.volatile.global.u32 %r{0}, [%a+{1}];", "st.volatile.global.u32 [%a+{1}], %r{0};"}) {
+      for (int i = 0, offset = 0; i < words; ++i, offset += 4)
+        body += std::vformat(step, std::make_format_args(i, offset));
+    }
+    const std::string source = kHeader + ".entry k(.param .u64 a) " + bound +
+                               "{ .reg .b32 %r<200>; .reg .b64 %a; ld.param.u64 %a, [a];" + body +
+                               "}";
+    const std::string object = CodeObject(source, *FindTarget("gfx942"));
+    const std::vector<FormInfo> found = ReadObjectInfo(object).value().forms;
+    EXPECT_EQ(Load(object).kernels, 1 + found.size());
+    return found;
+  };
+  EXPECT_THAT(forms(170, ""), ElementsAre(FormInfo{.kernel = "k", .small_block_threads = 256}));
+  EXPECT_THAT(forms(170, ".maxntid 256"), ElementsAre());
+  EXPECT_THAT(forms(20, ""), ElementsAre());
+}
+
+TEST(FormsTest, AKernelGetsADeviceFormWhereThatHasBetterAtomics) {
+  const auto forms = [](const char* target) {
+    const std::string source = kHeader + R"(.entry k(.param .u32 n, .param .align 8 .b8 s[16]) {
+  .reg .b64 %a; ld.param.u64 %a, [s+8]; red.global.add.f32 [%a+4], 1.0; })";
+    return ReadObjectInfo(CodeObject(source, *FindTarget(target))).value().forms;
+  };
+  for (const char* target : {"gfx90a", "gfx1100"}) {
+    EXPECT_THAT(forms(target), ElementsAre(FormInfo{.kernel = "k", .atomic_pointers = {16}}));
+  }
+  for (const char* target : {"gfx942", "gfx1030"}) EXPECT_THAT(forms(target), ElementsAre());
+}
+
 }  // namespace
 }  // namespace ptxd::backend

@@ -6,6 +6,8 @@
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
+#include <llvm/PassInfo.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -49,6 +51,21 @@ class Errors : public llvm::DiagnosticHandler {
   llvm::raw_string_ostream stream_;
 };
 
+// Leaves out strength reduction, which the compiler that made the PTX has done, and which takes
+// time in the square of the number of loops.
+class ShortPassManager : public MendedPassManager {
+ public:
+  void add(llvm::Pass* pass) override {
+    static constexpr std::array<llvm::StringRef, 2> kLeftOut = {"canon-freeze", "loop-reduce"};
+    const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
+    if (info != nullptr && llvm::is_contained(kLeftOut, info->getPassArgument())) {
+      delete pass;
+    } else {
+      MendedPassManager::add(pass);
+    }
+  }
+};
+
 llvm::Expected<std::string> Generate(llvm::Module& module, const Target& target,
                                      llvm::CodeGenFileType type) {
   for (const llvm::Function& function : module) KeepCarriesApart(function, MachineFor(target));
@@ -57,7 +74,7 @@ llvm::Expected<std::string> Generate(llvm::Module& module, const Target& target,
   module.getContext().setDiagnosticHandler(std::make_unique<Errors>(errors));
   {
     llvm::raw_svector_ostream stream(output);
-    MendedPassManager passes;
+    ShortPassManager passes;
     passes.add(new llvm::TargetLibraryInfoWrapperPass(kTriple));
     MachineFor(target).addPassesToEmitFile(passes, stream, nullptr, type);
     passes.run(module);

@@ -30,6 +30,19 @@ void EmbedInfo(llvm::Module& module, const ObjectInfo& info) {
   llvm::appendToUsed(module, {global});
 }
 
+llvm::Value* LoadersVariable(llvm::Module& module, std::string_view name) {
+  llvm::GlobalVariable* variable = module.getNamedGlobal(name);
+  if (variable == nullptr) {
+    llvm::Type* type = llvm::Type::getInt64Ty(module.getContext());
+    variable = new llvm::GlobalVariable(module, type, false, llvm::GlobalValue::WeakAnyLinkage,
+                                        llvm::ConstantInt::get(type, 0), name, nullptr,
+                                        llvm::GlobalValue::NotThreadLocal, kGlobalSpace, true);
+    variable->setVisibility(llvm::GlobalValue::ProtectedVisibility);
+    llvm::appendToCompilerUsed(module, {variable});
+  }
+  return variable;
+}
+
 std::unique_ptr<llvm::Module> ImportTablesModule(llvm::LLVMContext& context,
                                                  std::span<const ImportTable> tables) {
   auto module = NewModule(context);

@@ -20,4 +20,7 @@ void EmbedInfo(llvm::Module& module, const ObjectInfo& info);
 std::unique_ptr<llvm::Module> ImportTablesModule(llvm::LLVMContext& context,
                                                  std::span<const ImportTable> tables);
 
+// An address that the loader may set, or else zero. A code object's units share it.
+llvm::Value* LoadersVariable(llvm::Module& module, std::string_view name);
+
 }  // namespace ptxd::lower

@@ -1,7 +1,10 @@
 #include "translator/passes/regions.h"
 
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
+#include <llvm/Support/AMDGPUAddrSpace.h>
 
 namespace ptxd::passes {
 namespace {
@@ -15,10 +18,27 @@ bool BecomesCode(const llvm::Instruction& instruction) {
       instruction);
 }
 
+// For each load LLVM searches back through the stores, until one may write the same place. Assembly
+// may write anywhere.
+void BoundSearches(llvm::Function& function) {
+  unsigned stores = 0;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+    if (store == nullptr || store->getPointerAddressSpace() != llvm::AMDGPUAS::GLOBAL_ADDRESS ||
+        ++stores % kRegionLength != 0)
+      continue;
+    llvm::IRBuilder<> b(&instruction);
+    llvm::CallInst* call = b.CreateCall(
+        llvm::InlineAsm::get(llvm::FunctionType::get(b.getVoidTy(), false), "", "", true));
+    call->setDoesNotThrow();
+  }
+}
+
 }  // namespace
 
 void BoundSchedulingRegions(llvm::Module& module) {
   for (llvm::Function& function : module) {
+    BoundSearches(function);
     for (llvm::BasicBlock& block : function) {
       unsigned length = 0;
       for (llvm::Instruction& instruction : block) {

@@ -147,7 +147,7 @@ TEST(DiagnosticsTest, WhatIsLeftOutIsNamedWithAHint) {
       {InKernel("st.async.weak.mbarrier::complete_tx::bytes.u32 [d0], r0, [d1];"), "clusters"},
       {InModule(".entry k() .reqnctapercluster 2, 1, 1 {}"), "clusters"},
       {InKernel("multimem.st.b32 [d0], r0;"), "multimem"},
-      {InKernel("atom.exch.b128 q, [d0], q;"), "128-bit atomics"},
+      {InKernel("atom.sys.exch.b128 q, [d0], q;"), "128-bit atomics across the system"},
       {InKernel("cvt.rs.f16x2.f32 r0, f0, f1, r1;"), "cvt.rs"},
       {InKernel("call cudaLaunchDevice;", ".extern .func cudaLaunchDevice();"),
        "device-side launch"},

@@ -20,10 +20,12 @@ struct BuiltinFunction {
   std::string_view results, parameters;
 };
 
-constexpr BuiltinFunction kBuiltins[] = {{Builtin::kVprintf, "vprintf", "4", "88"},
-                                         {Builtin::kAssertFail, "__assertfail", "", "88488"},
-                                         {Builtin::kMalloc, "malloc", "8", "8"},
-                                         {Builtin::kFree, "free", "", "8"}};
+constexpr BuiltinFunction kBuiltins[] = {
+    {Builtin::kVprintf, "vprintf", "4", "88"},
+    {Builtin::kAssertFail, "__assertfail", "", "88488"},
+    {Builtin::kMalloc, "malloc", "8", "8"},
+    {Builtin::kMalloc, "__cuda_syscall_aligned_malloc", "8", "88"},
+    {Builtin::kFree, "free", "", "8"}};
 
 bool HasSizes(const std::vector<Signature::Formal>& formals, std::string_view sizes) {
   return std::ranges::equal(

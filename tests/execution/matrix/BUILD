@@ -9,6 +9,7 @@ execution_test(
         "kernel.h",
         "reference.cc",
         "reference.h",
+        "sparse_test.cc",
     ],
     deps = [
         "//tests/support:daemon",

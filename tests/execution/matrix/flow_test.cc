@@ -121,6 +121,22 @@ TEST_P(MatrixFlowTest, ShortFactorsFromTransposingLdmatrix) {
   CheckLoadedFactors("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16", true);
 }
 
+// The lanes keep their words in an order of their own. The last word of B is replaced too late.
+TEST_P(MatrixFlowTest, FragmentsFromPlainLoads) {
+  Start();
+  for (int warp = 0; warp < kWarps; ++warp) Repeat(warp, 1);
+  Check(R"(
+  mov.u32 %r0, %tid.x; mul.lo.u32 %r0, %r0, 37; rem.u32 %r0, %r0, 96;
+  mov.u32 %r1, words; mad.lo.u32 %r1, %r0, 64, %r1;
+  st.shared.v4.b32 [%r1], {%a0, %a2, %a1, %a3}; st.shared.v4.b32 [%r1+16], {%c0, %c1, %c2, %c3};
+  st.shared.b32 [%r1+48], %b0; st.shared.b32 [%r1+36], %b1; bar.sync 0;
+  ld.shared.v2.b32 {%a0, %a2}, [%r1]; ld.shared.v2.b32 {%a1, %a3}, [%r1+8];
+  ld.shared.v4.b32 {%c0, %c1, %c2, %c3}, [%r1+16];
+  ld.shared.b32 %b0, [%r1+48]; ld.shared.b32 %b1, [%r1+36]; st.shared.b32 [%r1+36], 0;
+)" + Step(),
+        96, ".shared .align 16 .b32 words[1536];");
+}
+
 TEST_P(MatrixFlowTest, MemoryChangesBetweenTheLoadsOfAFactor) {
   Start();
   body_ += kRowAddresses;

@@ -19,6 +19,7 @@ execution_test(
         "address_test.cc",
         "atomic_test.cc",
         "control_test.cc",
+        "forms_test.cc",
         "hardware_test.cc",
         "load_store_test.cc",
         "overflow_test.cc",

@@ -100,5 +100,48 @@ SECOND:
   EXPECT_EQ(slots.Read(), expected);
 }
 
+TEST_P(RuntimeTest, AlignedMallocAlignsAndCanBeFreed) {
+  const Module module(Header() + R"(
+.extern .func (.param .b64 r) __cuda_syscall_aligned_malloc(.param .b64 size, .param .b64 to);
+.extern .func free(.param .b64 p);
+.entry k(.param .u64 slots) {
+  .reg .b64 %slot, %a, %to; .reg .b32 %t;
+  ld.param.u64 %slot, [slots]; mov.u32 %t, %tid.x; mad.wide.u32 %slot, %t, 8, %slot; shl.b64 %to, 1, %t;
+  call (%a), __cuda_syscall_aligned_malloc, (24, %to);
+  st.u64 [%a+16], %a; ld.volatile.u64 %to, [%a+16]; st.global.u64 [%slot], %to;
+  call free, (%a);
+})");
+  const Buffer slots(std::vector<uint64_t>(11));
+  ASSERT_TRUE(module.Launch("k", {.block = {11}}, {slots}));
+  uint64_t alignment = 1;
+  for (const uint64_t address : slots.Read()) {
+    EXPECT_NE(address, 0);
+    EXPECT_EQ(address % std::max<uint64_t>(alignment, 16), 0) << alignment;
+    alignment *= 2;
+  }
+}
+
+// Each thread adds to both halves of a counter, and swaps its number into a shared cell.
+TEST_P(RuntimeTest, WideAtomicsLoseNoUpdate) {
+  const Module module(Header() + R"(.entry k(.param .u64 cells) {
+  .shared .align 16 .b128 cell; .reg .b128 %old, %new, %seen; .reg .b64 %a, %t, %x, %y, %u, %v; .reg .pred %p;
+  ld.param.u64 %a, [cells]; cvt.u64.u32 %t, %tid.x;
+  mov.b128 %new, {0, 0}; st.relaxed.cta.shared.b128 [cell], %new; bar.sync 0;
+  ld.relaxed.gpu.b128 %seen, [%a];
+AGAIN:
+  mov.b128 %old, %seen; mov.b128 {%x, %y}, %old;
+  add.u64 %u, %x, 1; add.u64 %v, %y, %t; mov.b128 %new, {%u, %v};
+  atom.cas.b128 %seen, [%a], %old, %new;
+  mov.b128 {%u, %v}, %seen; setp.ne.u64 %p, %u, %x; @%p bra AGAIN;
+  mov.b128 %new, {%t, %t}; atom.shared.exch.b128 %seen, [cell], %new; mov.b128 {%x, %y}, %seen;
+  red.add.u64 [%a+16], %x; red.add.u64 [%a+24], %y;
+  bar.sync 0; ld.shared.u64 %x, [cell]; setp.eq.u64 %p, %x, %t;
+  @%p red.add.u64 [%a+16], %t; @%p red.add.u64 [%a+24], %t;
+})");
+  const Buffer cells(std::vector<uint64_t>(4));
+  ASSERT_TRUE(module.Launch("k", {.grid = {2}, .block = {40}}, {cells}));
+  EXPECT_EQ(cells.Read(), (std::vector<uint64_t>{80, 1560, 1560, 1560}));
+}
+
 }  // namespace
 }  // namespace ptxd::execution

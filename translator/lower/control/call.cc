@@ -2,6 +2,7 @@
 
 #include "translator/lower/control/convention.h"
 #include "translator/lower/emitter.h"
+#include "translator/lower/object_module.h"
 #include "translator/lower/special_registers.h"
 #include "translator/lower/warp/barrier.h"
 
@@ -19,13 +20,14 @@ struct BuiltinSignature {
   unsigned result;
 };
 
-BuiltinSignature SignatureOf(ptx::Builtin builtin) {
+BuiltinSignature SignatureOf(ptx::Builtin builtin, size_t words) {
   switch (builtin) {
     case ptx::Builtin::kVprintf:
       return {"__ptxd_vprintf", {2, 2}, 1};
     case ptx::Builtin::kAssertFail:
       return {"__ptxd_assertfail", {2, 2, 1, 2, 2}, 0};
     case ptx::Builtin::kMalloc:
+      if (words == 4) return {"__ptxd_aligned_malloc", {2, 2}, 2};
       return {"__ptxd_malloc", {2}, 2};
     case ptx::Builtin::kFree:
     case ptx::Builtin::kNone:
@@ -33,24 +35,10 @@ BuiltinSignature SignatureOf(ptx::Builtin builtin) {
   }
 }
 
-// Where the loader wants to hear of a failed assertion, or zero. A code object's units share it.
-llvm::Value* LoadersVariable(Emitter& e, std::string_view name) {
-  llvm::Module& module = e.unit().module;
-  llvm::GlobalVariable* variable = module.getNamedGlobal(name);
-  if (variable == nullptr) {
-    variable = new llvm::GlobalVariable(
-        module, e.getInt64Ty(), false, llvm::GlobalValue::WeakAnyLinkage, e.getInt64(0), name,
-        nullptr, llvm::GlobalValue::NotThreadLocal, kGlobalSpace, true);
-    variable->setVisibility(llvm::GlobalValue::ProtectedVisibility);
-    llvm::appendToCompilerUsed(module, {variable});
-  }
-  return variable;
-}
-
 // The checker has matched the call to the builtin's signature.
 void CallBuiltin(Emitter& e, ptx::Builtin builtin, std::span<const ptx::Operand> results,
                  llvm::ArrayRef<llvm::Value*> words) {
-  const BuiltinSignature signature = SignatureOf(builtin);
+  const BuiltinSignature signature = SignatureOf(builtin, words.size());
   Values arguments;
   for (const unsigned count : signature.parameters) {
     if (words.size() < count) {
@@ -69,7 +57,8 @@ void CallBuiltin(Emitter& e, ptx::Builtin builtin, std::span<const ptx::Operand>
     for (const auto* name : {"ctaid.x", "ctaid.y", "ctaid.z", "tid.x", "tid.y", "tid.z"}) {
       arguments.push_back(ReadSpecialRegister(e, {.name = name, .type = ptx::Type::kU32}));
     }
-    arguments.append({LoadersVariable(e, kAssertFlagSymbol), LoadersVariable(e, kAssertTextSymbol),
+    arguments.append({LoadersVariable(e.unit().module, kAssertFlagSymbol),
+                      LoadersVariable(e.unit().module, kAssertTextSymbol),
                       e.getInt32(kAssertTextBytes)});
     EmitBarrierWaveExit(e);
   }

@@ -154,7 +154,13 @@ void LowerLg2(Emitter& e, const ptx::Instruction& in) {
   });
 }
 
+// The hardware's flushes its result in every mode, and gives 1 for a denormal anyway.
 void LowerEx2(Emitter& e, const ptx::Instruction& in) {
+  if (in.type() == ptx::Type::kF32 && e.Has("ftz")) {
+    e.Ignore({"approx"});
+    e.Write(in[0], e.CreateUnaryIntrinsic(intrinsic::amdgcn_exp2, e.Read(in[1])));
+    return;
+  }
   LowerFunction(e, in, [&](Value* x, bool ftz) {
     return e.CreateUnaryIntrinsic(ftz ? intrinsic::ID{intrinsic::amdgcn_exp2} : intrinsic::exp2, x);
   });

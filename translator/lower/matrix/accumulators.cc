@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "translator/lower/matrix/addresses.h"
 #include "translator/lower/matrix/words.h"
 
 namespace ptxd::lower::matrix {
@@ -309,8 +310,12 @@ class Converter {
     e_.SetInsertPoint(before);
     if (llvm::all_equal(words) && convergence_.IsUniform(words[0]))
       return vector = Join(e_, AsWords(e_, words));
-    const Layout layout = ForSize(layout_, words.size());
-    return vector = Join(e_, mover_.Rearrange(AsWords(e_, words), PtxLayout(words.size()), layout));
+    const Layout from = PtxLayout(words.size());
+    const Layout to = ForSize(layout_, words.size());
+    Values moved = addresses_.Reload(e_, mover_, words, from, to, before);
+    e_.SetInsertPoint(before);
+    if (moved.empty()) moved = mover_.Rearrange(AsWords(e_, words), from, to);
+    return vector = Join(e_, moved);
   }
 
   void DeleteUnused() {
@@ -370,6 +375,7 @@ class Converter {
   Emitter& e_;
   Mover& mover_;
   const Convergence& convergence_;
+  Addresses addresses_{convergence_};
   const Layout& layout_;
   std::map<Values, Instruction*> held_;
   std::vector<Held> order_;

@@ -3,6 +3,11 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include <algorithm>
+#include <bit>
+
+#include "translator/lower/matrix/pairs.h"
+
 namespace ptxd::lower::matrix {
 
 namespace match = llvm::PatternMatch;
@@ -59,19 +64,64 @@ Value* Addresses::Make(const Sum& sum, llvm::Instruction* before) {
   return made;
 }
 
-SharedTile Addresses::TileOf(const PendingLoad& load, unsigned index) {
+SharedTile Addresses::Split(Value* address, llvm::Instruction* before) {
   Sum all;
   uint32_t constant = 0;
   int budget = 32;
-  Add(load.call->getArgOperand(0), 1, all, constant, budget);
+  Add(address, 1, all, constant, budget);
   Sum own;
   Sum common;
   for (const auto& term : all)
     (convergence_.IsUniform(terms_[term.first]) ? common : own).insert(term);
-  return {.address = Make(own, load.call),
-          .common = Make(common, load.call),
-          .offset = static_cast<int32_t>(constant),
-          .index = index};
+  return {.address = Make(own, before),
+          .common = Make(common, before),
+          .offset = static_cast<int32_t>(constant)};
+}
+
+SharedTile Addresses::TileOf(const PendingLoad& load, unsigned index) {
+  SharedTile tile = Split(load.call->getArgOperand(0), load.call);
+  tile.index = index;
+  return tile;
+}
+
+Values Addresses::Reload(Emitter& e, Mover& mover, const Values& words, const Layout& from,
+                         const Layout& to, llvm::Instruction* user) {
+  llvm::SmallVector<llvm::LoadInst*, 4> loads;
+  llvm::SmallVector<std::pair<Value*, int64_t>, 4> places;
+  for (Value* word : words) {
+    uint64_t element = 0;
+    Value* vector = nullptr;
+    if (match::match(word,
+                     match::m_ExtractElt(match::m_Value(vector), match::m_ConstantInt(element))))
+      word = vector;
+    auto* load = llvm::dyn_cast<llvm::LoadInst>(word);
+    if (load == nullptr || !load->isSimple() || load->getPointerAddressSpace() != kLdsSpace ||
+        load->getType()->getScalarSizeInBits() != 32 ||
+        (!loads.empty() && load->getParent() != loads[0]->getParent())) {
+      return {};
+    }
+    int64_t offset = 0;
+    auto* base = llvm::dyn_cast<llvm::IntToPtrInst>(llvm::GetPointerBaseWithConstantOffset(
+        load->getPointerOperand(), offset, load->getDataLayout()));
+    if (base == nullptr) return {};
+    loads.push_back(load);
+    places.emplace_back(base->getOperand(0), offset + 4 * element);
+  }
+  const auto [first, last] =
+      std::ranges::minmax(loads, [](auto* a, auto* b) { return a->comesBefore(b); });
+  if (!convergence_.IsWhole(last->getParent()) || !MayDelayLoad(first, last)) return {};
+  llvm::SmallVector<SharedTile, 4> tiles;
+  llvm::SmallVector<int32_t, 2> steps;
+  for (const auto [i, place] : llvm::enumerate(places)) {
+    SharedTile& tile = tiles.emplace_back(Split(place.first, last));
+    tile.offset += place.second;
+    if (std::has_single_bit(i)) steps.push_back(tile.offset - tiles[0].offset);
+    const bool is_even =
+        i == 0 || tile.offset == tiles[i - std::bit_floor(i)].offset + steps.back();
+    if (!is_even || tile.address != tiles[0].address || tile.common != tiles[0].common) return {};
+  }
+  e.SetInsertPoint(MayDelayLoad(last, user) ? user : last);
+  return mover.Gather(tiles[0], steps, from, to);
 }
 
 }  // namespace ptxd::lower::matrix

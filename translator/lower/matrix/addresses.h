@@ -1,5 +1,6 @@
-// Takes the addresses of ldmatrix apart. Loads whose addresses differ only by what all lanes agree
-// on can then share the moves of those addresses between lanes, and a loop need not repeat them.
+// Takes the addresses of shared memory apart. Loads whose addresses differ only by what all lanes
+// agree on can then share the moves of those addresses between lanes, and a loop need not repeat
+// them.
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
@@ -20,10 +21,16 @@ class Addresses {
 
   SharedTile TileOf(const PendingLoad& load, unsigned index);
 
+  // If the words come from plain loads at even steps, loads them anew in the other layout. Else
+  // gives nothing.
+  Values Reload(Emitter& e, Mover& mover, const Values& words, const Layout& from, const Layout& to,
+                llvm::Instruction* user);
+
  private:
   // A factor for each of `terms_`, modulo 2^32.
   using Sum = std::map<unsigned, uint32_t>;
 
+  SharedTile Split(llvm::Value* address, llvm::Instruction* before);
   void Add(llvm::Value* value, uint32_t factor, Sum& sum, uint32_t& constant, int& budget);
   llvm::Value* Make(const Sum& sum, llvm::Instruction* before);
 

@@ -66,6 +66,8 @@ class Factors {
       return converted;
     }
     converted = Reload(words, Layout::Ptx(bits), to, before);
+    if (converted.empty())
+      converted = addresses_.Reload(e_, mover_, words, Layout::Ptx(bits), to, before);
     if (converted.empty()) {
       e_.SetInsertPoint(to.size() > words.size() ? before
                                                  : OutOfLoops(convergence_, words, before));

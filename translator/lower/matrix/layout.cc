@@ -105,6 +105,19 @@ void Mover::Exchange(Values& words, size_t register_bit, size_t lane_bit) {
       words[high] = e_.CreateSelect(is_upper, words[high], others);
       continue;
     }
+    if (lane_bit == 2 || lane_bit == 3) {
+      // A shift within the row of 16 lanes, which writes only the named groups of 4.
+      const auto shift = [&](unsigned direction, unsigned groups, Value* kept, Value* moved) {
+        return e_.CreateIntrinsic(llvm::Intrinsic::amdgcn_update_dpp, {e_.getInt32Ty()},
+                                  {kept, moved, e_.getInt32(direction + (1 << lane_bit)),
+                                   e_.getInt32(15), e_.getInt32(groups), e_.getFalse()});
+      };
+      const unsigned upper = lane_bit == 2 ? 0b1010 : 0b1100;
+      Value* new_low = shift(kRowShiftRight, upper, words[low], words[high]);
+      words[high] = shift(kRowShiftLeft, upper ^ 15, words[high], words[low]);
+      words[low] = new_low;
+      continue;
+    }
     Value* others_low = ReadLaneXor(e_, words[low], 1 << lane_bit);
     Value* others_high = ReadLaneXor(e_, words[high], 1 << lane_bit);
     words[low] = e_.CreateSelect(is_upper, others_high, words[low]);
@@ -126,7 +139,9 @@ Values Mover::Rearrange(Values words, Layout from, const Layout& to) {
       from.registers[i] = kCopy;
       continue;
     }
-    Bit* other = llvm::find_if(from.lane, ends_in_register);
+    // Bits 2 and 3 are the cheapest to trade.
+    Bit* other = std::find_if(&from.lane[2], &from.lane[4], ends_in_register);
+    if (other == &from.lane[4]) other = llvm::find_if(from.lane, ends_in_register);
     Exchange(words, i, other - from.lane.begin());
     std::swap(from.registers[i], *other);
   }
@@ -216,6 +231,29 @@ Values Mover::Load(llvm::ArrayRef<SharedTile> tiles, bool transposed, const Layo
       Value* word = e_.CreateExtractElement(loaded, j);
       words.push_back(transposed ? TransposePairs(word, IndexOf(to.lane, kLine0)) : word);
     }
+  }
+  return words;
+}
+
+Values Mover::Gather(const SharedTile& first, llvm::ArrayRef<int32_t> steps, const Layout& from,
+                     const Layout& to) {
+  const Scale lane = ScaleOf(from.lane);
+  Scale byte{};
+  for (const auto [bit, step] : llvm::zip(from.registers, steps)) byte[bit] = step;
+  std::map<int32_t, Value*> addresses;
+  Values words;
+  for (size_t i = 0; i < to.size(); ++i) {
+    Value*& address = addresses[OfRegister(lane, to, i)];
+    if (address == nullptr) {
+      const llvm::IRBuilderBase::InsertPoint use = e_.saveIP();
+      if (hoist_) e_.SetInsertPoint(hoist_(first.address));
+      address = e_.CreateAdd(Fetch(first.address, OfLane(lane, to), OfRegister(lane, to, i)),
+                             Weigh(OfLane(byte, to)));
+      e_.restoreIP(use);
+      address = e_.CreateAdd(address, first.common);
+    }
+    words.push_back(
+        e_.CreateLoad(e_.getInt32Ty(), Pointer({address, first.offset + OfRegister(byte, to, i)})));
   }
   return words;
 }

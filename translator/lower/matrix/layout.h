@@ -69,6 +69,10 @@ class Mover {
   // Loads the tiles that would be the registers of the PTX layout `from`.
   Values Load(llvm::ArrayRef<SharedTile> tiles, bool transposed, const Layout& from,
               const Layout& to);
+  // The same for words that each lane would load for itself. Register i is at the address of
+  // `first`, plus the steps for the bits of i.
+  Values Gather(const SharedTile& first, llvm::ArrayRef<int32_t> steps, const Layout& from,
+                const Layout& to);
   void Store(const SharedTile& tile, llvm::Value* word);
   // Of a tile of 16-bit elements in the PTX layout.
   llvm::Value* Transpose(llvm::Value* word);

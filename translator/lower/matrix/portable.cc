@@ -71,7 +71,10 @@ Value* AddDotProduct(Emitter& e, const Product& product, const Factor& a, const 
       const Values left = FloatsOf(e, x, a.type);
       const Values right = FloatsOf(e, y, b.type);
       for (const auto [p, q] : llvm::zip(left, right)) {
-        sum = RoundedFma(e, p, q, sum, product.rounding);
+        Value* next = RoundedFma(e, p, q, sum, product.rounding);
+        sum = product.mode == Product::Mode::kSkipGaps
+                  ? e.CreateSelect(e.createIsFPClass(p, llvm::fcNegZero), sum, next)
+                  : next;
       }
     }
   }

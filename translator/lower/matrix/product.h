@@ -11,7 +11,8 @@ namespace ptxd::lower::matrix {
 
 // B has 8 columns. See layout.h for tiles.
 struct Product {
-  enum class Mode : uint8_t { kPlain, kSaturate, kAnd, kXor };
+  // The last leaves out the terms in which A is -0. Only MultiplyPortably takes it.
+  enum class Mode : uint8_t { kPlain, kSaturate, kAnd, kXor, kSkipGaps };
 
   ptx::Type d;
   ptx::Type a;

@@ -4,6 +4,7 @@
 
 #include "translator/lower/address.h"
 #include "translator/lower/emitter.h"
+#include "translator/lower/object_module.h"
 
 namespace ptxd::lower {
 namespace {
@@ -83,21 +84,24 @@ llvm::Type* FloatType(Emitter& e, ptx::Type type) {
   return e.TypeOf(type);
 }
 
-// With an addend that is not tiny, no denormal can be the sum or make a difference to it.
+// With an addend that is not tiny, no denormal can be the sum or make a difference to it. A lane
+// with a tiny one adds it the slow way, and then adds -0 with the others.
 llvm::Value* AddF32(Emitter& e, const Atomic& atomic, llvm::Value* bits) {
   llvm::Type* real = e.getFloatTy();
-  llvm::Value* value = e.CreateBitCast(bits, real);
-  llvm::Value* is_tiny = e.CreateFCmpOLT(e.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, value),
-                                         llvm::ConstantFP::get(real, 0x1p-100));
+  llvm::Value* size = e.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, e.CreateBitCast(bits, real));
+  llvm::Value* is_tiny = e.CreateFCmpOLT(size, llvm::ConstantFP::get(real, 0x1p-100));
   llvm::AllocaInst* old = e.Temporary(e.getInt32Ty());
-  e.If(e.CreateNot(is_tiny), [&] {
-    llvm::Value* sum = Add(e, atomic, value);
-    llvm::cast<llvm::Instruction>(sum)->setMetadata("amdgpu.ignore.denormal.mode",
-                                                    llvm::MDNode::get(e.getContext(), {}));
-    e.CreateStore(e.CreateBitCast(sum, e.getInt32Ty()), old);
+  llvm::AllocaInst* addend = e.Temporary(e.getInt32Ty());
+  e.CreateStore(bits, addend);
+  e.If(is_tiny, [&] {
+    e.CreateStore(AddF32Flushing(e, atomic, bits), old);
+    e.CreateStore(e.getInt32(0x80000000), addend);
   });
-  e.If(is_tiny, [&] { e.CreateStore(AddF32Flushing(e, atomic, bits), old); });
-  return e.CreateLoad(e.getInt32Ty(), old);
+  llvm::Value* sum = Add(e, atomic, e.CreateBitCast(e.CreateLoad(e.getInt32Ty(), addend), real));
+  llvm::cast<llvm::Instruction>(sum)->setMetadata("amdgpu.ignore.denormal.mode",
+                                                  llvm::MDNode::get(e.getContext(), {}));
+  return e.CreateSelect(is_tiny, e.CreateLoad(e.getInt32Ty(), old),
+                        e.CreateBitCast(sum, e.getInt32Ty()));
 }
 
 llvm::Value* FloatOperation(Emitter& e, const Atomic& atomic, ptx::Type type,
@@ -164,7 +168,39 @@ Values ReadModifyWrite(Emitter& e, ptx::Type type, const ptx::Operand& address,
   return old;
 }
 
+llvm::Value* Locks(Emitter& e) {
+  return e.CreateLoad(e.getPtrTy(kGlobalSpace), LoadersVariable(e.unit().module, kLocksSymbol));
+}
+
+// `expected` is null for an exchange. The lock orders it as strongly as any instruction asks.
+llvm::Value* UnderLock(Emitter& e, llvm::Value* pointer, llvm::Value* expected,
+                       llvm::Value* desired) {
+  llvm::Type* type = llvm::FixedVectorType::get(e.getInt32Ty(), 4);
+  return e.CallRuntime(
+      "__ptxd_wide_atomic", type,
+      {Locks(e), e.getInt32(kLockCount), e.CreateAddrSpaceCast(pointer, e.getPtrTy()),
+       e.getInt32(expected != nullptr ? 1 : 0),
+       e.CreateBitCast(expected != nullptr ? expected : desired, type),
+       e.CreateBitCast(desired, type)});
+}
+
 }  // namespace
+
+void StoreWideAtomically(Emitter& e, llvm::Value* pointer, llvm::Value* value) {
+  // With no locks, no kernel can be in the middle of an exchange.
+  llvm::Value* has_locks = e.CreateIsNotNull(Locks(e));
+  e.If(has_locks, [&] { UnderLock(e, pointer, nullptr, value); });
+  e.If(e.CreateNot(has_locks),
+       [&] { e.CreateAlignedStore(value, pointer, llvm::Align(16), /*isVolatile=*/true); });
+}
+
+void LowerWideAtomic(Emitter& e, const ptx::Instruction& in) {
+  const bool compares = e.OneOf({"cas", "exch"}) == "cas";
+  const Atomic atomic = Describe(e, in[1]);
+  e.If(e.CreateIsNull(Locks(e)), [&] { e.CreateIntrinsic(llvm::Intrinsic::trap, {}); });
+  e.Write(in[0], UnderLock(e, atomic.pointer, compares ? e.ReadBits(in[2]) : nullptr,
+                           e.ReadBits(in[compares ? 3 : 2])));
+}
 
 void ReduceInto(Emitter& e, llvm::Value* pointer, ptx::Type type, std::string_view operation,
                 llvm::Value* bits) {

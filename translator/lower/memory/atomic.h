@@ -10,4 +10,7 @@ namespace ptxd::lower {
 void ReduceInto(Emitter& e, llvm::Value* pointer, ptx::Type type, std::string_view operation,
                 llvm::Value* bits);
 
+// Of 128 bits, in a way that no atomic exchange of them can undo.
+void StoreWideAtomically(Emitter& e, llvm::Value* pointer, llvm::Value* value);
+
 }  // namespace ptxd::lower

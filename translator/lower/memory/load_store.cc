@@ -2,6 +2,7 @@
 
 #include "translator/lower/address.h"
 #include "translator/lower/emitter.h"
+#include "translator/lower/memory/atomic.h"
 
 namespace ptxd::lower {
 namespace {
@@ -94,6 +95,9 @@ void LowerStore(Emitter& e, const ptx::Instruction& in) {
   if (access.needs_fence) e.CreateFence(access.order, access.scope);
   if (elements.size() == 1) {
     llvm::Value* value = e.CreateBitCast(e.Read(elements[0]), access.type);
+    if (in.type() == ptx::Type::kB128 && access.order != Order::NotAtomic) {
+      return StoreWideAtomically(e, access.pointer, value);
+    }
     ApplyOrder(e.CreateAlignedStore(value, access.pointer, access.alignment, access.is_volatile),
                access);
     return;

@@ -10,8 +10,6 @@ namespace ptxd::lower {
 namespace {
 
 // DPP controls. Those below 0x100 permute each group of four lanes.
-constexpr unsigned kRowShiftLeft = 0x100;
-constexpr unsigned kRowShiftRight = 0x110;
 constexpr unsigned kRowRotateRight = 0x120;
 constexpr unsigned kRowMirror = 0x140;
 constexpr unsigned kRowHalfMirror = 0x141;

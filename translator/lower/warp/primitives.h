@@ -6,6 +6,10 @@
 
 namespace ptxd::lower {
 
+// Controls of DPP, to which the distance is added.
+inline constexpr unsigned kRowShiftLeft = 0x100;
+inline constexpr unsigned kRowShiftRight = 0x110;
+
 // 0 to 31.
 llvm::Value* LaneId(Emitter& e);
 // The hardware's lane: 0 to 63 if the wave has an upper half, and otherwise LaneId.

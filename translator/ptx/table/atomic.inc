@@ -28,7 +28,10 @@ PTX_FORM(Reduction, "red.async", "mmio release sys [global] add u32|s32|u64|s64"
 PTX_FORM(Atomic, "atom", "[$atom_order] [$access_scope] [global] [L2::cache_hint] exch b32|b64", "=T0, addr, T0, policy", "polls updates")
 PTX_FORM(Atomic, "atom", "[$atom_order] [$access_scope] $shared_space exch b32|b64", "=T0, addr, T0", "polls updates")
 PTX_FORM(CompareAndSwap, "atom", "[$atom_order] [$access_scope] [global|$shared_space] cas b16|b32|b64", "=T0, addr, T0, T0", "polls updates")
-PTX_REFUSED("atom", "b128", "128-bit atomics", "AMD GPUs have none. Build for sm_89 or earlier to get a fallback.")
+PTX_FORM(WideAtomic, "atom", "[$atom_order] [cta|cluster|gpu] [global] [L2::cache_hint] exch b128", "=T0, addr, T0, policy", "polls updates")
+PTX_FORM(WideAtomic, "atom", "[$atom_order] [cta|cluster|gpu] $shared_space exch b128", "=T0, addr, T0", "polls updates")
+PTX_FORM(WideAtomic, "atom", "[$atom_order] [cta|cluster|gpu] [global|$shared_space] cas b128", "=T0, addr, T0, T0", "polls updates")
+PTX_REFUSED("atom", "b128", "128-bit atomics across the system", "They take a lock on the GPU, which the host cannot see. Use the scope of the device.")
 
 PTX_SECTION("Fences")
 PTX_FORM(Fence, "membar", "cta|gl|sys", "", "pauses")

@@ -13,7 +13,6 @@ PTX_REFUSED("sured", "", "surfaces", "Read and write the data through an ordinar
 PTX_REFUSED("suq", "", "surfaces", "Read and write the data through an ordinary pointer.")
 PTX_REFUSED_DIRECTIVE("surfref", "surfaces", "Read and write the data through an ordinary pointer.")
 
-PTX_REFUSED("mma", "sp|sp::ordered_metadata", "sparse mma", "Use a kernel for dense matrices.")
 PTX_REFUSED("mma", "block_scale", "block-scaled mma", "Build for sm_89 or below.")
 PTX_REFUSED("mma", "kind::f8f6f4", "mma with .kind", "Build for sm_89 or below.")
 PTX_REFUSED("ldmatrix", "m16n16|m8n16", "matrices of bytes", "Build for sm_90 or below.")
