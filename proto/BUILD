@@ -130,3 +130,10 @@ cc_test(
         "@conda//:gtest_main",
     ],
 )
+
+exports_files(["texture.h"])
+
+cc_library(
+    name = "texture",
+    hdrs = ["texture.h"],
+)

@@ -25,6 +25,7 @@ cc_library(
         "entry.h",
         "graph.h",
         "registry.h",
+        "texture.h",
     ],
     deps = [
         ":types",

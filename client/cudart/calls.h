@@ -58,6 +58,11 @@ CUresult ToDriverCopy(const cudaMemcpy3DParms* copy, CUDA_MEMCPY3D* box);
 CUresult FindPart(const void* symbol, size_t size, size_t offset, cudaMemcpyKind kind,
                   cudaMemcpyKind wrong, void** part);
 
+// As Memcpy3D, but widths and places in arrays count bytes.
+CUresult CopyBytes(const cudaMemcpy3DParms& copy, CUstream stream);
+// Turns the width and the places in arrays from texels into bytes, or back.
+CUresult ScaleCopy(cudaMemcpy3DParms& copy, bool to_bytes);
+
 // Kernels, in launch.cc.
 CUresult PushCallConfiguration(dim3 grid, dim3 block, size_t shared, void* stream);
 CUresult PopCallConfiguration(dim3* grid, dim3* block, size_t* shared, void** stream);

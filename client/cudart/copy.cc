@@ -1,9 +1,12 @@
 // Every copy is the driver's 3D copy, and every fill its 2D fill.
+#include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "client/cudart/calls.h"
 #include "client/cudart/entry.h"
 #include "client/cudart/registry.h"
+#include "client/cudart/texture.h"
 
 extern "C" {
 decltype(cuMemcpy3D_v2) cuMemcpy3D_v2_ptds;
@@ -17,6 +20,50 @@ CUmemorytype TypeOf(cudaMemcpyKind kind, cudaMemcpyKind with_device) {
   if (kind == cudaMemcpyDefault) return CU_MEMORYTYPE_UNIFIED;
   return kind == with_device || kind == cudaMemcpyDeviceToDevice ? CU_MEMORYTYPE_DEVICE
                                                                  : CU_MEMORYTYPE_HOST;
+}
+
+CUresult ToBox(const cudaMemcpy3DParms* copy, CUDA_MEMCPY3D* box) {
+  if (copy->kind > cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
+  const auto& [width, height, depth] = copy->extent;
+  const bool has_rows = height != 0 && depth != 0 && (height > 1 || depth > 1);
+  if (has_rows && ((copy->srcArray == nullptr && copy->srcPtr.pitch < width) ||
+                   (copy->dstArray == nullptr && copy->dstPtr.pitch < width))) {
+    return cudaErrorInvalidPitchValue;
+  }
+  *box = {.srcXInBytes = copy->srcPos.x,
+          .srcY = copy->srcPos.y,
+          .srcZ = copy->srcPos.z,
+          .srcMemoryType = TypeOf(copy->kind, cudaMemcpyDeviceToHost),
+          .srcHost = copy->srcPtr.ptr,
+          .srcDevice = ToAddress(copy->srcPtr.ptr),
+          .srcArray = copy->srcArray,
+          .srcPitch = copy->srcPtr.pitch,
+          .srcHeight = copy->srcPtr.ysize,
+          .dstXInBytes = copy->dstPos.x,
+          .dstY = copy->dstPos.y,
+          .dstZ = copy->dstPos.z,
+          .dstMemoryType = TypeOf(copy->kind, cudaMemcpyHostToDevice),
+          .dstHost = const_cast<void*>(copy->dstPtr.ptr),
+          .dstDevice = ToAddress(copy->dstPtr.ptr),
+          .dstArray = copy->dstArray,
+          .dstPitch = copy->dstPtr.pitch,
+          .dstHeight = copy->dstPtr.ysize,
+          .WidthInBytes = width,
+          .Height = height,
+          .Depth = depth};
+  for (auto [array, type] :
+       {std::pair(box->srcArray, &box->srcMemoryType), {box->dstArray, &box->dstMemoryType}}) {
+    if (array == nullptr) continue;
+    if (*type == CU_MEMORYTYPE_HOST) return cudaErrorInvalidMemcpyDirection;
+    *type = CU_MEMORYTYPE_ARRAY;
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult CopyBox(const CUDA_MEMCPY3D& box, CUstream stream) {
+  if (box.WidthInBytes == 0 || box.Height == 0 || box.Depth == 0) return CUDA_SUCCESS;
+  if (stream != kSynchronous) return cuMemcpy3DAsync_v2(&box, stream);
+  return thread_state.per_thread ? cuMemcpy3D_v2_ptds(&box) : cuMemcpy3D_v2(&box);
 }
 
 // A synchronous copy between devices is ordered with the work of both.
@@ -43,45 +90,43 @@ CUresult FindPart(const void* symbol, size_t size, size_t offset, cudaMemcpyKind
   return Put(part, reinterpret_cast<void*>(address + offset));
 }
 
+CUresult ScaleCopy(cudaMemcpy3DParms& copy, bool to_bytes) {
+  size_t texel = 0;
+  const auto scale = [&](size_t& count) {
+    count = to_bytes ? std::min(count, SIZE_MAX / texel) * texel : count / texel;
+  };
+  for (auto [array, x] :
+       {std::pair(copy.srcArray, &copy.srcPos.x), {copy.dstArray, &copy.dstPos.x}}) {
+    if (array == nullptr) continue;
+    CUDA_ARRAY3D_DESCRIPTOR shape;
+    PTXD_TRY(cuArray3DGetDescriptor_v2(&shape, static_cast<CUarray>(array)));
+    PTXD_REQUIRE(texel == 0 || texel == TexelBytes(shape));
+    texel = TexelBytes(shape);
+    scale(*x);
+  }
+  if (texel != 0) scale(copy.extent.width);
+  return CUDA_SUCCESS;
+}
+
 CUresult ToDriverCopy(const cudaMemcpy3DParms* copy, CUDA_MEMCPY3D* box) {
   PTXD_REQUIRE(copy != nullptr);
-  if (copy->srcArray != nullptr || copy->dstArray != nullptr) {
-    return PTXD_UNSUPPORTED("a copy to or from a CUDA array");
-  }
-  if (copy->kind > cudaMemcpyDefault) return cudaErrorInvalidMemcpyDirection;
-  const auto& [width, height, depth] = copy->extent;
-  const bool has_rows = height != 0 && depth != 0 && (height > 1 || depth > 1);
-  if (has_rows && (copy->srcPtr.pitch < width || copy->dstPtr.pitch < width)) {
-    return cudaErrorInvalidPitchValue;
-  }
-  *box = {.srcXInBytes = copy->srcPos.x,
-          .srcY = copy->srcPos.y,
-          .srcZ = copy->srcPos.z,
-          .srcMemoryType = TypeOf(copy->kind, cudaMemcpyDeviceToHost),
-          .srcHost = copy->srcPtr.ptr,
-          .srcDevice = ToAddress(copy->srcPtr.ptr),
-          .srcPitch = copy->srcPtr.pitch,
-          .srcHeight = copy->srcPtr.ysize,
-          .dstXInBytes = copy->dstPos.x,
-          .dstY = copy->dstPos.y,
-          .dstZ = copy->dstPos.z,
-          .dstMemoryType = TypeOf(copy->kind, cudaMemcpyHostToDevice),
-          .dstHost = const_cast<void*>(copy->dstPtr.ptr),
-          .dstDevice = ToAddress(copy->dstPtr.ptr),
-          .dstPitch = copy->dstPtr.pitch,
-          .dstHeight = copy->dstPtr.ysize,
-          .WidthInBytes = width,
-          .Height = height,
-          .Depth = depth};
-  return CUDA_SUCCESS;
+  PTXD_REQUIRE((copy->srcArray == nullptr || copy->srcPtr.ptr == nullptr) &&
+               (copy->dstArray == nullptr || copy->dstPtr.ptr == nullptr));
+  cudaMemcpy3DParms in_bytes = *copy;
+  PTXD_TRY(ScaleCopy(in_bytes, true));
+  return ToBox(&in_bytes, box);
+}
+
+CUresult CopyBytes(const cudaMemcpy3DParms& copy, CUstream stream) {
+  CUDA_MEMCPY3D box;
+  PTXD_TRY(ToBox(&copy, &box));
+  return CopyBox(box, stream);
 }
 
 CUresult Memcpy3D(const cudaMemcpy3DParms* copy, CUstream stream) {
   CUDA_MEMCPY3D box;
   PTXD_TRY(ToDriverCopy(copy, &box));
-  if (box.WidthInBytes == 0 || box.Height == 0 || box.Depth == 0) return CUDA_SUCCESS;
-  if (stream != kSynchronous) return cuMemcpy3DAsync_v2(&box, stream);
-  return thread_state.per_thread ? cuMemcpy3D_v2_ptds(&box) : cuMemcpy3D_v2(&box);
+  return CopyBox(box, stream);
 }
 
 CUresult Memcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,

@@ -173,7 +173,48 @@ CUresult GetDeviceProperties(void* properties, int device) {
   w.Attributes({IS(MULTIPROCESSOR_COUNT)});
   w.Skip(kOld ? 1 : 0);  // kernelExecTimeoutEnabled
   w.Attributes({IS(INTEGRATED), IS(CAN_MAP_HOST_MEMORY)});
-  w.Skip(kOld ? 41 : 39);  // computeMode, and the sizes of textures and surfaces
+  w.Skip(kOld ? 1 : 0);  // computeMode
+#define MOST(name) IS(MAXIMUM_##name)
+  w.Attributes({MOST(TEXTURE1D_WIDTH), MOST(TEXTURE1D_MIPMAPPED_WIDTH)});
+  if (kOld) w.Attributes({MOST(TEXTURE1D_LINEAR_WIDTH)});
+  w.Attributes({MOST(TEXTURE2D_WIDTH),
+                MOST(TEXTURE2D_HEIGHT),
+                MOST(TEXTURE2D_MIPMAPPED_WIDTH),
+                MOST(TEXTURE2D_MIPMAPPED_HEIGHT),
+                MOST(TEXTURE2D_LINEAR_WIDTH),
+                MOST(TEXTURE2D_LINEAR_HEIGHT),
+                MOST(TEXTURE2D_LINEAR_PITCH),
+                MOST(TEXTURE2D_GATHER_WIDTH),
+                MOST(TEXTURE2D_GATHER_HEIGHT),
+                MOST(TEXTURE3D_WIDTH),
+                MOST(TEXTURE3D_HEIGHT),
+                MOST(TEXTURE3D_DEPTH),
+                MOST(TEXTURE3D_WIDTH_ALTERNATE),
+                MOST(TEXTURE3D_HEIGHT_ALTERNATE),
+                MOST(TEXTURE3D_DEPTH_ALTERNATE),
+                MOST(TEXTURECUBEMAP_WIDTH),
+                MOST(TEXTURE1D_LAYERED_WIDTH),
+                MOST(TEXTURE1D_LAYERED_LAYERS),
+                MOST(TEXTURE2D_LAYERED_WIDTH),
+                MOST(TEXTURE2D_LAYERED_HEIGHT),
+                MOST(TEXTURE2D_LAYERED_LAYERS),
+                MOST(TEXTURECUBEMAP_LAYERED_WIDTH),
+                MOST(TEXTURECUBEMAP_LAYERED_LAYERS),
+                MOST(SURFACE1D_WIDTH),
+                MOST(SURFACE2D_WIDTH),
+                MOST(SURFACE2D_HEIGHT),
+                MOST(SURFACE3D_WIDTH),
+                MOST(SURFACE3D_HEIGHT),
+                MOST(SURFACE3D_DEPTH),
+                MOST(SURFACE1D_LAYERED_WIDTH),
+                MOST(SURFACE1D_LAYERED_LAYERS),
+                MOST(SURFACE2D_LAYERED_WIDTH),
+                MOST(SURFACE2D_LAYERED_HEIGHT),
+                MOST(SURFACE2D_LAYERED_LAYERS),
+                MOST(SURFACECUBEMAP_WIDTH),
+                MOST(SURFACECUBEMAP_LAYERED_WIDTH),
+                MOST(SURFACECUBEMAP_LAYERED_LAYERS)});
+#undef MOST
   w.Attributes<size_t>({IS(SURFACE_ALIGNMENT)});
   w.Attributes({IS(CONCURRENT_KERNELS), IS(ECC_ENABLED), IS(PCI_BUS_ID), IS(PCI_DEVICE_ID),
                 IS(PCI_DOMAIN_ID)});

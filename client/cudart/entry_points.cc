@@ -9,6 +9,7 @@
 #include "client/cudart/calls.h"
 #include "client/cudart/entry.h"
 #include "client/cudart/graph.h"
+#include "client/cudart/texture.h"
 
 #ifndef PTXD_CUDART_VERSION
 #define PTXD_CUDART_VERSION 13000
@@ -70,6 +71,24 @@ CUresult FuncGetAttributes11(void* attributes, CUfunction function) {
   PTXD_REQUIRE(attributes != nullptr);
   PTXD_TRY(FuncGetAttributes(&all, function));
   std::memcpy(attributes, &all, offsetof(cudaFuncAttributes, cluster));
+  return CUDA_SUCCESS;
+}
+
+constexpr size_t kTextureDescBytes11 = offsetof(cudaTextureDesc, seamlessCubemap);
+
+CUresult CreateTextureObject11(CUtexObject* out, const cudaResourceDesc* resource,
+                               const void* sampling, const cudaResourceViewDesc* view) {
+  cudaTextureDesc all{};
+  PTXD_REQUIRE(sampling != nullptr);
+  std::memcpy(&all, sampling, kTextureDescBytes11);
+  return CreateTextureObject(out, resource, &all, view);
+}
+
+CUresult GetTextureDesc11(void* sampling, CUtexObject texture) {
+  cudaTextureDesc all;
+  PTXD_REQUIRE(sampling != nullptr);
+  PTXD_TRY(GetTextureObjectTextureDesc(&all, texture));
+  std::memcpy(sampling, &all, kTextureDescBytes11);
   return CUDA_SUCCESS;
 }
 #endif

@@ -10,6 +10,7 @@ namespace {
 
 cudaPitchedPtr PointerOf(CUmemorytype type, const void* host, CUdeviceptr device, size_t pitch,
                          size_t rows, size_t width) {
+  if (type == CU_MEMORYTYPE_ARRAY) return {};
   return {type == CU_MEMORYTYPE_HOST ? host : reinterpret_cast<void*>(device), pitch, width, rows};
 }
 
@@ -102,14 +103,17 @@ CUresult GetCopyNode(CUgraphNode node, cudaMemcpy3DParms* out) {
   CUDA_MEMCPY3D c;
   PTXD_TRY(cuGraphMemcpyNodeGetParams(node, &c));
   const size_t width = c.WidthInBytes;
-  return Put(out, cudaMemcpy3DParms{.srcPos = {c.srcXInBytes, c.srcY, c.srcZ},
-                                    .srcPtr = PointerOf(c.srcMemoryType, c.srcHost, c.srcDevice,
-                                                        c.srcPitch, c.srcHeight, width),
-                                    .dstPos = {c.dstXInBytes, c.dstY, c.dstZ},
-                                    .dstPtr = PointerOf(c.dstMemoryType, c.dstHost, c.dstDevice,
-                                                        c.dstPitch, c.dstHeight, width),
-                                    .extent = {width, c.Height, c.Depth},
-                                    .kind = KindOf(c.dstMemoryType, c.srcMemoryType)});
+  cudaMemcpy3DParms copy{
+      .srcPos = {c.srcXInBytes, c.srcY, c.srcZ},
+      .srcPtr = PointerOf(c.srcMemoryType, c.srcHost, c.srcDevice, c.srcPitch, c.srcHeight, width),
+      .dstPos = {c.dstXInBytes, c.dstY, c.dstZ},
+      .dstPtr = PointerOf(c.dstMemoryType, c.dstHost, c.dstDevice, c.dstPitch, c.dstHeight, width),
+      .extent = {width, c.Height, c.Depth},
+      .kind = KindOf(c.dstMemoryType, c.srcMemoryType)};
+  if (c.srcMemoryType == CU_MEMORYTYPE_ARRAY) copy.srcArray = c.srcArray;
+  if (c.dstMemoryType == CU_MEMORYTYPE_ARRAY) copy.dstArray = c.dstArray;
+  PTXD_TRY(ScaleCopy(copy, false));
+  return Put(out, copy);
 }
 
 }  // namespace ptxd::cudart

@@ -6,6 +6,7 @@
 
 #include "client/shim/api/cuda_graph_types.h"
 #include "client/shim/api/cuda_structs.h"
+#include "client/shim/api/cuda_textures.h"
 #include "client/shim/api/cuda_types.h"
 
 // The runtime numbers its errors as the driver does, and has more.
@@ -94,6 +95,46 @@ struct cudaGraphNodeParams {
 
 struct cudaChannelFormatDesc {
   int x, y, z, w, f;
+};
+
+// CUDA 13 adds a field of flags, which must be zero.
+struct cudaResourceDesc {
+  CUresourcetype resType;
+  union {
+    CUarray array;
+    CUmipmappedArray mipmap;
+    // Linear memory has only a width, which is in bytes.
+    struct {
+      CUdeviceptr devPtr;
+      cudaChannelFormatDesc desc;
+      size_t width, height, pitchInBytes;
+    } memory;
+  } res;
+};
+
+enum cudaTextureReadMode : unsigned {
+  cudaReadModeElementType = 0,
+  cudaReadModeNormalizedFloat = 1
+};
+
+struct cudaTextureDesc {
+  CUaddress_mode addressMode[3];
+  CUfilter_mode filterMode;
+  cudaTextureReadMode readMode;
+  int sRGB;
+  float borderColor[4];
+  int normalizedCoords;
+  unsigned maxAnisotropy;
+  CUfilter_mode mipmapFilterMode;
+  float mipmapLevelBias, minMipmapLevelClamp, maxMipmapLevelClamp;
+  int disableTrilinearOptimization, seamlessCubemap;
+};
+
+// CUDA 13 adds reserved fields, as the driver's has.
+struct cudaResourceViewDesc {
+  CUresourceViewFormat format;
+  size_t width, height, depth;
+  unsigned firstMipmapLevel, lastMipmapLevel, firstLayer, lastLayer;
 };
 
 // This and the next leave out the reserved fields at their end.

@@ -97,6 +97,7 @@ cc_binary(
         "//client/fatbin",
         "//client/sdk",
         "//proto:target",
+        "//proto:texture",
     ],
 )
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "client/shim/allocations.h"
+#include "client/shim/array.h"
 #include "client/shim/support.h"
 
 namespace ptxd::shim {
@@ -33,11 +34,26 @@ struct Side {
   CUmemorytype type;
   const void* host;
   CUdeviceptr device;
+  const void* array;
   size_t x, y, z, pitch, rows;
 };
 
+CUresult LocateInArray(const Side& side, const Extent& extent, Place* place) {
+  std::shared_ptr<Array> array;
+  PTXD_TRY(Look(ToAddress(side.array), &array));
+  const auto fits = [](size_t start, size_t length, size_t whole) {
+    return start <= whole && length <= whole - start;
+  };
+  PTXD_REQUIRE(fits(side.x, extent.width, array->row_bytes()) &&
+               fits(side.y, extent.height, array->rows()) &&
+               fits(side.z, extent.depth, array->slices()));
+  const size_t pitch = array->pitch(), rows = array->rows();
+  return Put(place,
+             Place{array->data + (side.z * rows + side.y) * pitch + side.x, pitch, rows * pitch});
+}
+
 CUresult Locate(const Side& side, const Extent& extent, Place* place) {
-  if (side.type == CU_MEMORYTYPE_ARRAY) return PTXD_UNSUPPORTED("a copy to or from a CUDA array");
+  if (side.type == CU_MEMORYTYPE_ARRAY) return LocateInArray(side, extent, place);
   PTXD_REQUIRE(side.type >= CU_MEMORYTYPE_HOST && side.type <= CU_MEMORYTYPE_UNIFIED);
   // A pitch of zero stands for rows with no gap.
   const size_t pitch = side.pitch != 0 ? side.pitch : side.x + extent.width;
@@ -75,11 +91,11 @@ CUresult FillAcrossMappings(const CUDA_MEMSET_NODE_PARAMS& fill, CUdeviceptr add
 CUresult PlanCopy(const CUDA_MEMCPY3D& c, Copy* copy) {
   PTXD_REQUIRE(c.srcLOD == 0 && c.dstLOD == 0);
   copy->extent = {c.WidthInBytes, c.Height, c.Depth};
-  PTXD_TRY(Locate({c.dstMemoryType, c.dstHost, c.dstDevice, c.dstXInBytes, c.dstY, c.dstZ,
-                   c.dstPitch, c.dstHeight},
+  PTXD_TRY(Locate({c.dstMemoryType, c.dstHost, c.dstDevice, c.dstArray, c.dstXInBytes, c.dstY,
+                   c.dstZ, c.dstPitch, c.dstHeight},
                   copy->extent, &copy->to));
-  return Locate({c.srcMemoryType, c.srcHost, c.srcDevice, c.srcXInBytes, c.srcY, c.srcZ, c.srcPitch,
-                 c.srcHeight},
+  return Locate({c.srcMemoryType, c.srcHost, c.srcDevice, c.srcArray, c.srcXInBytes, c.srcY, c.srcZ,
+                 c.srcPitch, c.srcHeight},
                 copy->extent, &copy->from);
 }
 

@@ -21,10 +21,13 @@ constexpr Order kSynchronous = std::nullopt;
 struct End {
   CUmemorytype type;
   CUdeviceptr address;
+  CUarray array = nullptr;
+  size_t offset = 0;
 };
 
 End OnDevice(CUdeviceptr address) { return {CU_MEMORYTYPE_DEVICE, address}; }
 End Anywhere(CUdeviceptr address) { return {CU_MEMORYTYPE_UNIFIED, address}; }
+End InArray(CUarray array, size_t offset) { return {CU_MEMORYTYPE_ARRAY, 0, array, offset}; }
 End OnHost(const void* pointer) { return {CU_MEMORYTYPE_HOST, ToAddress(pointer)}; }
 
 // A program may reuse pageable memory as soon as any copy returns.
@@ -55,12 +58,14 @@ CUresult Copy2D(const CUDA_MEMCPY2D* c, Order order) {
                           .srcMemoryType = c->srcMemoryType,
                           .srcHost = c->srcHost,
                           .srcDevice = c->srcDevice,
+                          .srcArray = c->srcArray,
                           .srcPitch = c->srcPitch,
                           .dstXInBytes = c->dstXInBytes,
                           .dstY = c->dstY,
                           .dstMemoryType = c->dstMemoryType,
                           .dstHost = c->dstHost,
                           .dstDevice = c->dstDevice,
+                          .dstArray = c->dstArray,
                           .dstPitch = c->dstPitch,
                           .WidthInBytes = c->WidthInBytes,
                           .Height = c->Height,
@@ -69,8 +74,14 @@ CUresult Copy2D(const CUDA_MEMCPY2D* c, Order order) {
 }
 
 CUresult Copy1D(End to, End from, size_t size, Order order) {
-  CUDA_MEMCPY2D row{
-      .srcMemoryType = from.type, .dstMemoryType = to.type, .WidthInBytes = size, .Height = 1};
+  CUDA_MEMCPY2D row{.srcXInBytes = from.offset,
+                    .srcMemoryType = from.type,
+                    .srcArray = from.array,
+                    .dstXInBytes = to.offset,
+                    .dstMemoryType = to.type,
+                    .dstArray = to.array,
+                    .WidthInBytes = size,
+                    .Height = 1};
   row.srcHost = ToPointer(row.srcDevice = from.address);
   row.dstHost = ToPointer(row.dstDevice = to.address);
   return Copy2D(&row, order);
@@ -142,6 +153,37 @@ CUresult cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t size) {
 
 CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
   return Copy1D(OnDevice(to), OnDevice(from), size, stream);
+}
+
+CUresult cuMemcpyAtoA_v2(CUarray to, size_t to_offset, CUarray from, size_t from_offset,
+                         size_t size) {
+  return Copy1D(InArray(to, to_offset), InArray(from, from_offset), size, kSynchronous);
+}
+
+CUresult cuMemcpyAtoD_v2(CUdeviceptr to, CUarray from, size_t from_offset, size_t size) {
+  return Copy1D(OnDevice(to), InArray(from, from_offset), size, kSynchronous);
+}
+
+CUresult cuMemcpyDtoA_v2(CUarray to, size_t to_offset, CUdeviceptr from, size_t size) {
+  return Copy1D(InArray(to, to_offset), OnDevice(from), size, kSynchronous);
+}
+
+CUresult cuMemcpyAtoH_v2(void* to, CUarray from, size_t from_offset, size_t size) {
+  return Copy1D(OnHost(to), InArray(from, from_offset), size, kSynchronous);
+}
+
+CUresult cuMemcpyHtoA_v2(CUarray to, size_t to_offset, const void* from, size_t size) {
+  return Copy1D(InArray(to, to_offset), OnHost(from), size, kSynchronous);
+}
+
+CUresult cuMemcpyAtoHAsync_v2(void* to, CUarray from, size_t from_offset, size_t size,
+                              CUstream stream) {
+  return Copy1D(OnHost(to), InArray(from, from_offset), size, stream);
+}
+
+CUresult cuMemcpyHtoAAsync_v2(CUarray to, size_t to_offset, const void* from, size_t size,
+                              CUstream stream) {
+  return Copy1D(InArray(to, to_offset), OnHost(from), size, stream);
 }
 
 CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "client/shim/api/cuda_functions.h"
+#include "client/shim/array.h"
 #include "client/shim/driver.h"
 #include "client/shim/locations.h"
 #include "client/shim/support.h"
@@ -42,9 +43,10 @@ int Attribute(const Device& device, CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_MAX_PITCH:
       return INT_MAX;
     case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:
-    case CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT:
     case CU_DEVICE_ATTRIBUTE_SURFACE_ALIGNMENT:
-      return kPitchAlignment;
+      return kTextureAlignment;
+    case CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT:
+      return kTexturePitchAlignment;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
       return driver().capability / 10;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
@@ -110,7 +112,7 @@ int Attribute(const Device& device, CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
       return gpu.cooperative_launch;
     default:
-      return 0;
+      return ImageLimit(attribute);
   }
 }
 

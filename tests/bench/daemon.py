@@ -25,8 +25,8 @@ class Daemon:
     def __enter__(self) -> Self:
         self._folder = tempfile.TemporaryDirectory()
         self.folder = Path(self._folder.name)
-        self._address = f"unix:{self.folder}/socket"
-        command = [f"{TREE}/bin/ptxd", "--listen", self._address, "--workers", str(self._workers)]
+        self.address = f"unix:{self.folder}/socket"
+        command = [f"{TREE}/bin/ptxd", "--listen", self.address, "--workers", str(self._workers)]
         command += ["--data-dir", f"{self.folder}/data", "--worker-idle", "3600"]
         command += ["--log-level", "warning"]
         self._process = subprocess.Popen(command, stdout=subprocess.PIPE)
@@ -46,14 +46,14 @@ class Daemon:
         """For a client of the shims on the test GPU."""
         return os.environ | {
             "LD_LIBRARY_PATH": f"{TREE}/lib/shim",
-            "PTXD_SERVER": self._address,
+            "PTXD_SERVER": self.address,
             "PTXD_CACHE_DIR": f"{self._folder.name}/client",
             "PTXD_HIP_LIBRARY": f"{TREE}/lib/test-gpu/libamdhip64.so.6",
             "PTXD_TEST_GPU": target,
         }
 
     def _command(self, *arguments: object) -> list[str]:
-        return [f"{TREE}/bin/ptxctl", *map(str, arguments), "--server", self._address]
+        return [f"{TREE}/bin/ptxctl", *map(str, arguments), "--server", self.address]
 
     def report(self, *arguments: object) -> Any:
         """The JSON of a ptxctl command, whether or not kernels failed."""

@@ -18,7 +18,7 @@ namespace ptxd::test {
 // The kernels `saxpy` and `sum`.
 inline constexpr const char* kExample = "examples/vectors.ptx";
 
-// `fine` translates. `fenced`, on line 6, is blocked by wgmma, and `both` by that and by a texture.
+// `fine` translates. `fenced`, on line 6, is blocked by wgmma, and `both` by that and by a cluster.
 inline constexpr std::string_view kPartlyRefused = R"(.version 8.0
 .target sm_90a
 .address_size 64
@@ -30,7 +30,7 @@ inline constexpr std::string_view kPartlyRefused = R"(.version 8.0
   .reg .u64 %image;
   .reg .b32 %r<5>;
   ld.param.u64 %image, [image];
-  tex.1d.v4.u32.s32 {%r0, %r1, %r2, %r3}, [%image, {%r4}];
+  getctarank.u64 %r0, %image;
   wgmma.fence.sync.aligned;
 }
 )";

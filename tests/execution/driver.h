@@ -28,6 +28,14 @@ namespace ptxd::execution {
   X(MemFree, "_v2", uint64_t)                                                                      \
   X(MemcpyHtoD, "_v2", uint64_t, const void*, size_t)                                              \
   X(MemcpyDtoH, "_v2", void*, uint64_t, size_t)                                                    \
+  X(Memcpy3D, "_v2", const void*)                                                                  \
+  X(MipmappedArrayCreate, "", void*, const void*, unsigned)                                        \
+  X(MipmappedArrayGetLevel, "", void*, void*, unsigned)                                            \
+  X(MipmappedArrayDestroy, "", void*)                                                              \
+  X(TexObjectCreate, "", uint64_t*, const void*, const void*, const void*)                         \
+  X(TexObjectDestroy, "", uint64_t)                                                                \
+  X(SurfObjectCreate, "", uint64_t*, const void*)                                                  \
+  X(SurfObjectDestroy, "", uint64_t)                                                               \
   X(LaunchKernel, "", void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
     void*, void**, void**)                                                                         \
   X(LaunchCooperativeKernel, "", void*, unsigned, unsigned, unsigned, unsigned, unsigned,          \

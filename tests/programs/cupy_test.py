@@ -4,6 +4,7 @@ import unittest
 
 import cupy as cp
 import numpy as np
+from cupyx.scipy import ndimage
 
 DATA = np.random.default_rng(0).standard_normal((10, 100)).astype(np.float32)
 
@@ -24,6 +25,13 @@ class CuPy(unittest.TestCase):
 
     def test_products(self):
         self.expect_same(lambda xp, x: x @ x.T + (x @ x[0]))
+
+    def test_a_texture(self):
+        shift = cp.asarray([[1, 0, 0], [0, 1, 0.25]], dtype=np.float32)
+        options = {"order": 1, "mode": "nearest", "texture_memory": True}
+        got = ndimage.affine_transform(cp.asarray(DATA), shift, **options).get()
+        expected = 0.75 * DATA[:, :-1] + 0.25 * DATA[:, 1:]
+        np.testing.assert_allclose(got[:, :-1], expected, atol=1e-5)
 
     def test_a_graph(self):
         x = cp.asarray(DATA)

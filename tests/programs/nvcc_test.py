@@ -14,7 +14,7 @@ class Nvcc(unittest.TestCase):
         self.assertTrue(shutil.which("nvcc"), "this needs nvcc on PATH")
         with tempfile.TemporaryDirectory() as folder:
             subprocess.run(["nvcc", EXAMPLES / f"{name}.cu", "-o", f"{folder}/{name}"], check=True)
-            done = subprocess.run(f"{folder}/{name}", capture_output=True, text=True)
+            done = subprocess.run(f"{folder}/{name}", cwd=folder, capture_output=True, text=True)
         self.assertEqual((done.returncode, done.stderr), (0, ""), done.stdout)
 
     def test_heat(self):
@@ -25,3 +25,6 @@ class Nvcc(unittest.TestCase):
 
     def test_paths(self):
         self.build_and_run("paths")
+
+    def test_swirl(self):
+        self.build_and_run("swirl")

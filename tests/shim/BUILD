@@ -14,6 +14,7 @@ cc_test(
         "graph_fixture.h",
     ],
     data = [
+        "textures.cu",
         "//:tree_files",
         "//examples:cuda_sources",
         "//examples:saxpy",

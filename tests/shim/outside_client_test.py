@@ -64,7 +64,7 @@ def run_on(device):
     assert download(total, 1) == [2 * COUNT**2]
 
     assert cuda.cuModuleGetFunction(module, b"absent")[0] == cuda.CUresult.CUDA_ERROR_NOT_FOUND
-    assert cuda.cuTexObjectDestroy(1)[0] == cuda.CUresult.CUDA_ERROR_NOT_SUPPORTED
+    assert cuda.cuGraphicsUnregisterResource(1)[0] == cuda.CUresult.CUDA_ERROR_NOT_SUPPORTED
     ok(cuda.cuModuleUnload(module))
     ok(cuda.cuLibraryUnload(library))
     name = ok(cuda.cuDeviceGetName(256, device)).partition(b"\0")[0].decode()

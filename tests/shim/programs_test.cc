@@ -63,6 +63,18 @@ TEST_F(Nvcc, SoftmaxRunsWithPerThreadStreams) {
                                   "per-thread", "examples/softmax.cu"}));
 }
 
+TEST_F(Nvcc, ArraysAndObjectsHaveTheHeadersLayouts) {
+  ExpectRight(Compile("textures", {"-I.", "-w", "tests/shim/textures.cu"}));
+}
+
+TEST_F(Nvcc, SwirlWritesAPicture) {
+  const std::string program = Compile("swirl", {"examples/swirl.cu"});
+  const Outcome outcome = Ptxctl({"run", "--", program, folder_ / "swirl.ppm"});
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  EXPECT_THAT(ReadFile(folder_ / "swirl.ppm"),
+              AllOf(testing::StartsWith("P6 256 256 255\n"), testing::SizeIs(15 + 256 * 256 * 3)));
+}
+
 TEST_F(Nvcc, PathsRunsAsRelocatableCodeAndIsAHitAfterWarming) {
   WriteFile(folder_ / "other.cu", "__device__ int other; __global__ void Set() { other = 1; }");
   const std::string program =

@@ -3,7 +3,9 @@
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/CodeGen/TargetLowering.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/IR/Intrinsics.h>
 #include <llvm/Pass.h>
 
 #include <vector>
@@ -49,6 +51,29 @@ class PadElseBlocks : public llvm::FunctionPass {
   static inline char id = 0;
 };
 
+class PadTraps : public llvm::FunctionPass {
+ public:
+  PadTraps() : FunctionPass(id) {}
+
+  llvm::StringRef getPassName() const override { return "Pad traps"; }
+
+  bool runOnFunction(llvm::Function& function) override {
+    auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(function.getContext()), false);
+    bool changed = false;
+    for (llvm::BasicBlock& block : function) {
+      llvm::Instruction* end = block.getTerminator();
+      const auto* last = llvm::dyn_cast_or_null<llvm::CallInst>(end->getPrevNode());
+      if (last == nullptr || last->getIntrinsicID() != llvm::Intrinsic::trap) continue;
+      llvm::CallInst::Create(llvm::InlineAsm::get(type, "", "", true), "", end->getIterator());
+      changed = true;
+    }
+    return changed;
+  }
+
+ private:
+  static inline char id = 0;
+};
+
 }  // namespace
 
 void KeepCarriesApart(const llvm::Function& function, const llvm::TargetMachine& machine) {
@@ -60,7 +85,10 @@ void KeepCarriesApart(const llvm::Function& function, const llvm::TargetMachine&
 }
 
 void MendedPassManager::add(llvm::Pass* pass) {
-  if (pass->getPassName() == "Structurize control flow") PassManager::add(new PadElseBlocks);
+  if (pass->getPassName() == "Structurize control flow") {
+    PassManager::add(new PadElseBlocks);
+    PassManager::add(new PadTraps);
+  }
   PassManager::add(pass);
 }
 

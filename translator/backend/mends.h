@@ -1,4 +1,4 @@
-// Keeps LLVM 22's code generator from two transformations that give wrong code.
+// Keeps LLVM 22's code generator from transformations that give wrong code.
 #pragma once
 
 #include <llvm/IR/LegacyPassManager.h>
@@ -13,6 +13,9 @@ void KeepCarriesApart(const llvm::Function& function, const llvm::TargetMachine&
 // The structurizer hoists a free instruction, such as a cast, out of an `else` that hands it to a
 // phi. Lanes that reach the `else` from within the `then` lose the value. This gives such a block
 // an empty one to end in, just before the structurizer runs.
+//
+// On gfx11, a trap that is the last instruction of its block keeps the pseudo-instructions of all
+// later blocks from being expanded. This puts an empty instruction after each trap.
 class MendedPassManager : public llvm::legacy::PassManager {
  public:
   void add(llvm::Pass* pass) override;

@@ -13,10 +13,12 @@ cc_library(
     deps = [
         "//proto:object_info",
         "//proto:target",
+        "//proto:texture",
         "//translator/passes:markers",
         "//translator/ptx:module",
         "//translator/ptx:rows",
         "//translator/ptx:table",
+        "//translator/runtime:image",
         "@conda//:llvm",
     ],
 )

@@ -2,6 +2,8 @@
 
 #include <llvm/IR/InstIterator.h>
 
+#include <algorithm>
+
 namespace ptxd::lower {
 namespace {
 
@@ -28,6 +30,25 @@ llvm::Value* ParameterPointer(Emitter& e, llvm::Value* address) {
   return e.Opaque(e.CreateIntToPtr(address, e.getPtrTy(kFlatSpace)));
 }
 
+// A short pointer is the low half of an address. All constants lie within 2 GiB of each other, as
+// do a kernel's parameters, so any one of them gives the other half.
+llvm::Value* Widen(Emitter& e, llvm::Value* address, ptx::Space space) {
+  if (!e.unit().unit.has_short_pointers) return address;
+  const ptx::Variable* near = nullptr;
+  if (space == ptx::Space::kConst) {
+    const auto& imports = e.unit().unit.imports;
+    const auto found = std::ranges::find(imports, space, &ptx::Variable::space);
+    if (found != imports.end()) near = *found;
+  } else if (space == ptx::Space::kParam && e.function().is_kernel &&
+             !e.function().parameters.empty()) {
+    near = e.function().parameters[0].variable;
+  }
+  if (near == nullptr) return address;
+  llvm::Value* start = e.CreatePtrToInt(e.AddressOf(*near), e.getInt64Ty());
+  llvm::Value* distance = e.CreateTrunc(e.CreateSub(address, start), e.getInt32Ty());
+  return e.CreateAdd(start, e.CreateSExt(distance, e.getInt64Ty()));
+}
+
 }  // namespace
 
 ptx::Space ConsumeSpace(Emitter& e) {
@@ -42,7 +63,7 @@ ptx::Space ConsumeSpace(Emitter& e) {
 }
 
 llvm::Value* ToGeneric(Emitter& e, llvm::Value* address, ptx::Space space) {
-  if (space != ptx::Space::kShared && space != ptx::Space::kLocal) return address;
+  if (space != ptx::Space::kShared && space != ptx::Space::kLocal) return Widen(e, address, space);
   // An addition, because compilers convert addresses that lie just before a variable.
   llvm::Value* start = llvm::ConstantPointerNull::get(e.getPtrTy(AddressSpace(e, space)));
   llvm::Value* window =
@@ -67,7 +88,8 @@ llvm::Value* Pointer(Emitter& e, const ptx::Operand& address, ptx::Space space) 
   }
   ptx::Operand base = address;
   base.value = 0;
-  llvm::Value* pointer = add_offset(e.CreateIntToPtr(e.CreateTrunc(e.ReadBits(base), bits), type));
+  llvm::Value* pointer =
+      add_offset(e.CreateIntToPtr(e.CreateTrunc(Widen(e, e.ReadBits(base), space), bits), type));
   // The hardware picks a flat access's window before it adds the instruction's offset, and the base
   // alone may lie outside. So nothing may be folded into that offset.
   return type->getAddressSpace() == kFlatSpace ? e.Opaque(pointer) : pointer;

@@ -113,7 +113,7 @@ llvm::Value* Emitter::ReadRaw(const ptx::Operand& operand) {
                                  : unit_.functions.lookup(operand.function);
       if (address == nullptr) break;
       llvm::Type* type = unit_.module.getDataLayout().getIntPtrType(address->getType());
-      if (WidthOf(type) == 64 && ptx::Bits(operand.type) < 64) {
+      if (WidthOf(type) == 64 && ptx::Bits(operand.type) < 64 && !unit_.unit.has_short_pointers) {
         Refuse("this address does not fit in 32 bits", "Build with 64-bit pointers.");
       }
       return CreateZExt(CreatePtrToInt(address, type), getInt64Ty());

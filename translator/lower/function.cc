@@ -183,6 +183,7 @@ void DefineFunction(UnitContext& unit, const ptx::Function& function) {
     return;
   }
   Emitter e(unit, function);
+  BindThreadVariables(e, code);
   if (function.is_kernel) {
     DefineKernel(e, code);
   } else {

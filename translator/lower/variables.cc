@@ -119,7 +119,11 @@ void DefineVariables(UnitContext& unit) {
     globals[variable] = global;
   }
   const auto sizes = PaddedSizes(unit);
-  for (const ptx::Variable* variable : unit.unit.definitions) {
+  // Constants come first, so that no large array lies between them. Short pointers rely on it.
+  std::vector<const ptx::Variable*> ordered = unit.unit.definitions;
+  std::ranges::stable_partition(
+      ordered, [](const ptx::Variable* variable) { return variable->space == ptx::Space::kConst; });
+  for (const ptx::Variable* variable : ordered) {
     // A global's type is that of its initialiser, so the placeholder has to be replaced.
     llvm::Constant* value = Initializer(unit, *variable, sizes.at(variable), globals);
     auto* global = new llvm::GlobalVariable(

@@ -15,6 +15,12 @@ namespace {
 
 using enum Token::Kind;
 
+Terms::Syntax SyntaxOf(const Match& match) {
+  if (match.has_handle) return Terms::Syntax::kTexture;
+  const bool is_call = !match.operands.empty() && match.operands[0].kind == Pattern::Kind::kCall;
+  return is_call ? Terms::Syntax::kCall : Terms::Syntax::kPlain;
+}
+
 class BodyParser {
  public:
   explicit BodyParser(FunctionBuilder& builder)
@@ -55,13 +61,18 @@ class BodyParser {
     const Token opcode = lexer_.Expect(kName, "an instruction");
     if (!guard && opcode.stem == opcode.text.size() && lexer_.Accept(':'))
       return ParseLabelled(opcode);
-    const std::string_view text = lexer_.Is(kDirective) ? JoinModifiers(opcode.text) : opcode.text;
+    if (lexer_.Is('[') && opcode.text == "ld.const") SkipConstantBank(lexer_);
+    std::string_view text = lexer_.Is(kDirective) ? JoinModifiers(opcode.text) : opcode.text;
     if (!lexer_.ok()) return;
+    if (context_.dialect.implies_modifiers()) {
+      std::string_view& full = context_.spelt_out[text];
+      if (full.empty()) full = context_.Save(SpellOut(text, context_.dialect));
+      text = full;
+    }
 
     const KnownSpelling& known = InternSpelling(context_, text, opcode.location);
     if (const auto* match = std::get_if<Match>(&known.result)) {
-      terms_.Parse(lexer_,
-                   !match->operands.empty() && match->operands[0].kind == Pattern::Kind::kCall);
+      terms_.Parse(lexer_, SyntaxOf(*match));
       lexer_.Expect(';');
       if (lexer_.ok()) checker_.Check(known, opcode.location, guard);
       return;

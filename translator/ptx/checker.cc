@@ -38,7 +38,8 @@ void Checker::Check(const KnownSpelling& known, Location location,
                     const std::optional<Term>& guard) {
   match_ = &std::get<Match>(known.result);
   location_ = location;
-  if (context_.maps_f64_to_f32 && std::ranges::count(known.spelling->types, Type::kF64) != 0) {
+  if (context_.dialect.maps_f64_to_f32 &&
+      std::ranges::count(known.spelling->types, Type::kF64) != 0) {
     return builder_.Report({location, "'.f64' is not supported under 'map_f64_to_f32'",
                             "Build for sm_13 or later.", "map_f64_to_f32"});
   }
@@ -55,18 +56,26 @@ void Checker::Check(const KnownSpelling& known, Location location,
     instruction.guard = predicate.index;
     instruction.guard_negated = guard->sign != 0;
   }
+  written_.clear();
   const std::span<Operand> operands = context_.Allocate<Operand>(match_->produced);
   const bool is_call = !operands.empty() && match_->operands[0].kind == Pattern::Kind::kCall;
   if (!(is_call ? BindCall(operands) : BindAll(*match_, operands)))
     return builder_.Report(failure_);
   instruction.operands = operands;
   builder_.Add(instruction);
+  for (const OuterRegister& outer : written_) StoreOuter(outer);
 }
 
 void Checker::AddImplied(std::string_view spelling, std::span<const Operand> operands) {
   builder_.Add({.spelling = InternSpelling(context_, spelling, location_).spelling,
                 .operands = operands,
                 .location = location_});
+}
+
+void Checker::AddImplied(std::string_view spelling, std::initializer_list<Operand> operands) {
+  const std::span<Operand> kept = context_.Allocate<Operand>(operands.size());
+  std::ranges::copy(operands, kept.begin());
+  AddImplied(spelling, kept);
 }
 
 bool Checker::Fail(Diagnostic diagnostic) {
@@ -117,7 +126,7 @@ bool Checker::BindAll(const Match& match, std::span<Operand> operands) {
       continue;
     }
     if (term->has_predicate()) {
-      const Term& after_bar = terms_.elements(*term)[0];
+      const Term& after_bar = terms_.predicate(*term);
       if (!predicate) return FailOperand(after_bar, "no second destination");
       if (!BindScalar({.type = Type::kPred, .is_destination = true}, after_bar, *predicate))
         return false;
@@ -132,6 +141,12 @@ bool Checker::Bind(const Pattern& pattern, const Term& term, Space space, Operan
   switch (pattern.kind) {
     case Pattern::Kind::kAddress:
       return BindAddress(term, space, operand);
+    case Pattern::Kind::kHandle:
+      return BindHandle(term, operand);
+    case Pattern::Kind::kDepth:
+      return BindScalar({.type = Type::kF32}, term, operand) &&
+             Fail({term.location, "a depth compare is not supported",
+                   "Fetch the depth, and compare it in the kernel.", "depth compare"});
     case Pattern::Kind::kLabels:
       return BindLabels(term, operand);
     case Pattern::Kind::kLabel:
@@ -172,7 +187,8 @@ void Checker::Flatten(const Term& term, std::vector<Term>& scalars) const {
 
 bool Checker::BindList(const Pattern& pattern, const Term& term, Operand& operand) {
   const bool is_parts = pattern.shape == Pattern::Shape::kParts;
-  const bool takes_scalar = is_parts || pattern.length == 1;
+  // Only its braces tell a list that may be left out from the scalar after it.
+  const bool takes_scalar = is_parts || (pattern.length == 1 && !pattern.optional);
   // Nearly always it is a scalar, so look for a vector register only if that fails.
   if (takes_scalar && !term.is_list() && BindScalar(pattern, term, operand)) return true;
   scalars_.clear();
@@ -194,7 +210,9 @@ bool Checker::BindList(const Pattern& pattern, const Term& term, Operand& operan
                          Concat({"one .", Name(pattern.type), " value, or its two or four parts"}));
     }
     element.type = *part;
-  } else if (length != pattern.length) {
+  } else if ((length == 1 && !term.is_list()) ||
+             (length != pattern.length && !(pattern.may_be_longer && length > pattern.length &&
+                                            (length == 2 || length == 4)))) {
     if (term.kind == Term::Kind::kName && !term.in_brackets && !Lookup(term)) return false;
     return FailOperand(term, Concat({"a list of ", std::to_string(pattern.length), " in braces"}));
   }
@@ -226,7 +244,12 @@ bool Checker::BindAddress(const Term& term, Space space, Operand& operand) {
                          Concat({"of type .", Name(symbol->type)}));
     }
     if (bits < 64 && space != Space::kShared && space != Space::kLocal) {
-      return Fail(NarrowAddress(term.location, Concat({Name(space), " memory"})));
+      const bool is_short =
+          space == Space::kConst || (space == Space::kParam && builder_.function().is_kernel);
+      if (!is_short || bits < 32) {
+        return Fail(NarrowAddress(term.location, Concat({Name(space), " memory"})));
+      }
+      context_.module.has_short_pointers = true;
     }
     if (!BindRegister({.type = symbol->type}, inner, found, operand)) return false;
     operand.type = Type::kU64;
@@ -254,6 +277,18 @@ bool Checker::BindAddress(const Term& term, Space space, Operand& operand) {
   const Space own = is_on_stack ? Space::kLocal : variable.space;
   AddImplied(context_.Save(Concat({"cvta", Name(own), ".u64"})), operands);
   return true;
+}
+
+bool Checker::BindHandle(const Term& term, Operand& operand) {
+  constexpr std::string_view kExpected = "a texture, sampler or surface, or a .u64 register";
+  if (term.kind != Term::Kind::kName || term.constant.bits != 0)
+    return FailOperand(term, kExpected);
+  const Symbol* symbol = Lookup(term);
+  if (!symbol) return false;
+  if (symbol->kind == Symbol::Kind::kVariable && !symbol->is_opaque) {
+    return FailOperand(term, kExpected, "(an ordinary variable)");
+  }
+  return BindScalar({.type = Type::kU64}, term, operand);
 }
 
 bool Checker::BindLabels(const Term& term, Operand& operand) {

@@ -1,6 +1,7 @@
 // Checks a statement's operands against its row, and adds the instruction to the function.
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -28,12 +29,14 @@ class Checker {
 
   // Adds an instruction that computes an operand of the one being checked.
   void AddImplied(std::string_view spelling, std::span<const Operand> operands);
+  void AddImplied(std::string_view spelling, std::initializer_list<Operand> operands);
 
   // checker.cc: the operands as a whole, lists and addresses.
   bool BindAll(const Match& match, std::span<Operand> operands);
   bool Bind(const Pattern& pattern, const Term& term, Space space, Operand& operand);
   bool BindList(const Pattern& pattern, const Term& term, Operand& operand);
   bool BindAddress(const Term& term, Space space, Operand& operand);
+  bool BindHandle(const Term& term, Operand& operand);
   bool BindLabels(const Term& term, Operand& operand);
   // The scalars of a list or a vector register, or else the term alone.
   void Flatten(const Term& term, std::vector<Term>& scalars) const;
@@ -52,6 +55,15 @@ class Checker {
   const Symbol* Lookup(const Term& term);
   bool FailUndeclared(const Term& term);
 
+  // checker_outer.cc: a register at module scope lives in memory. The function's own copy is loaded
+  // before each instruction that names it, and stored after each that writes it.
+  struct OuterRegister {
+    Operand copy;
+    const Variable* home;
+  };
+  void LoadOuter(const Term& term, Scopes::Found found, uint32_t lane, bool is_written);
+  void StoreOuter(const OuterRegister& outer);
+
   // checker_call.cc
   bool BindCall(std::span<Operand> operands);
   const Signature* BindCallee(const Term& callee, const Term* prototype, Operand& operand);
@@ -69,6 +81,7 @@ class Checker {
   bool in_list_ = false;
   Diagnostic failure_;
   std::vector<Term> scalars_;
+  std::vector<OuterRegister> written_;
 };
 
 // Matches the text, the first time that the source has it. The text must outlive the context.

@@ -130,6 +130,7 @@ bool Checker::BindRegister(const Pattern& pattern, const Term& term, Scopes::Fou
        (pattern.is_destination || IsFloat(pattern.type) || pattern.type == Type::kPred))) {
     return FailOperand(term, Describe(pattern), "with an offset");
   }
+  if (symbol.is_outside_functions) LoadOuter(term, found, lane, pattern.is_destination);
   operand.kind = Operand::Kind::kRegister;
   operand.index = builder_.RegisterIndex(found, lane);
   operand.value = term.constant.bits;
@@ -187,7 +188,10 @@ bool Checker::BindAddressOf(const Pattern& pattern, const Term& term, const Symb
   const Variable& variable = *symbol.variable;
   if (bits < 64 && (variable.space == Space::kGlobal || variable.space == Space::kConst ||
                     variable.is_kernel_parameter)) {
-    return Fail(NarrowAddress(term.location, Quote(term.name)));
+    if (bits < 32 || variable.space == Space::kGlobal) {
+      return Fail(NarrowAddress(term.location, Quote(term.name)));
+    }
+    context_.module.has_short_pointers = true;
   }
   const Space named = match_->space;
   const bool is_on_stack = variable.space == Space::kParam && !variable.is_kernel_parameter;

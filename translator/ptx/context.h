@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "translator/ptx/declaration.h"
+#include "translator/ptx/dialect.h"
 #include "translator/ptx/flat_map.h"
 #include "translator/ptx/lexer.h"
 #include "translator/ptx/limits.h"
@@ -86,8 +87,11 @@ struct Context {
   Scopes scopes;
   // Whether the source is made of `.ptxd_link` parts.
   bool is_linked = false;
-  // From the `.target` of the part that is being read.
-  bool maps_f64_to_f32 = false;
+  // Of the part that is being read, and what SpellOut has made of its spellings.
+  Dialect dialect;
+  FlatMap<NameKey, std::string_view> spelt_out;
+  // Where registers at module scope are kept, by declaration, lane and number.
+  FlatMap<uint64_t, const Variable*> register_homes;
   std::deque<Entity> entities;
   std::deque<Signature> signatures;
   std::deque<Diagnostic> faults;
@@ -100,6 +104,7 @@ struct Context {
   uint64_t initialized_bytes = 0;
   uint64_t branch_targets = 0;
   uint64_t numbered_bytes = 0;
+  uint64_t thread_bytes = 0;
 };
 
 }  // namespace ptxd::ptx

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "proto/texture.h"
 #include "translator/ptx/constant.h"
 #include "translator/ptx/limits.h"
 #include "translator/ptx/match.h"
@@ -20,6 +21,12 @@ std::optional<Space> FindSpace(std::string_view directive) {
     if (directive == Name(space)) return space;
   }
   return std::nullopt;
+}
+
+uint32_t OpaqueTag(std::string_view type) {
+  if (type == "texref") return kTextureTag;
+  if (type == "samplerref") return kSamplerTag;
+  return type == "surfref" ? kSurfaceTag : 0;
 }
 
 uint32_t ParseAlignment(Lexer& lexer) {
@@ -149,6 +156,10 @@ void SkipLoc(Lexer& lexer) {
 
 }  // namespace
 
+uint32_t Declaration::element_size() const {
+  return opaque_tag != 0 ? sizeof(TextureDescriptor) : lanes * ((Bits(type) + 7) / 8);
+}
+
 uint64_t Declaration::size() const {
   uint64_t bytes = element_size();
   for (const uint64_t dimension : dimensions) bytes *= dimension;
@@ -179,8 +190,11 @@ bool StartsDeclaration(const Token& token) {
 
 Declaration ParseSpecifiers(Lexer& lexer) {
   Declaration d;
-  if (lexer.Is(".tex")) d.refusal = FindRefusal(Refusal::Kind::kDirective, "tex");
+  // Before ISA 1.5, `.tex .u32` declared what is now a `.global .texref`.
+  if (lexer.Is(".tex")) d.opaque_tag = kTextureTag;
   d.space = FindSpace(lexer.Take().text);
+  if (d.opaque_tag != 0) d.space = Space::kGlobal;
+  if (d.space == Space::kConst && lexer.Is('[')) SkipConstantBank(lexer);
   bool has_type = false;
   // After `.ptr`, a space and an alignment describe what is pointed to.
   bool is_pointer = false;
@@ -203,8 +217,8 @@ Declaration ParseSpecifiers(Lexer& lexer) {
       d.lanes = word[1] - '0';
     } else if (word == "ptr") {
       is_pointer = true;
-    } else if (const Refusal* refusal = FindRefusal(Refusal::Kind::kDirective, word)) {
-      d.refusal = refusal;
+    } else if (const uint32_t tag = OpaqueTag(word); tag != 0 && d.space) {
+      d.opaque_tag = tag;
       has_type = true;
     } else if (!is_pointer || !FindSpace(lexer.token().text)) {
       break;
@@ -227,7 +241,7 @@ void ParseDeclarator(Lexer& lexer, Declaration& d) {
     lexer.Expect('>');
     return;
   }
-  if (lexer.Is('[') && !d.space && !d.refusal) {
+  if (lexer.Is('[') && !d.space) {
     lexer.FailSyntax(lexer.location(), "a register cannot be an array");
   }
   for (uint64_t size = d.element_size(); lexer.Accept('['); lexer.Expect(']')) {
@@ -253,6 +267,12 @@ FunctionHeader ParseFunctionHeader(Lexer& lexer) {
   header.parameters = ParseParameters(lexer);
   ParseFunctionDirectives(lexer, header);
   return header;
+}
+
+void SkipConstantBank(Lexer& lexer) {
+  lexer.Expect('[');
+  ParseIntegerLiteral(lexer);
+  lexer.Expect(']');
 }
 
 bool SkipAnnotation(Lexer& lexer) {

@@ -9,7 +9,6 @@
 
 #include "translator/ptx/lexer.h"
 #include "translator/ptx/module.h"
-#include "translator/ptx/table_entries.h"
 
 namespace ptxd::ptx {
 
@@ -23,8 +22,8 @@ struct Declaration {
   // Zero if none is written.
   uint32_t alignment = 0;
   bool is_managed = false;
-  // Of an opaque type, such as `.texref`.
-  const Refusal* refusal = nullptr;
+  // Of an opaque type such as `.texref`, the tag of its descriptor. Otherwise zero.
+  uint32_t opaque_tag = 0;
 
   std::string_view name;
   Location location = 0;
@@ -34,7 +33,7 @@ struct Declaration {
   std::vector<uint64_t> dimensions;
   bool is_unsized = false;
 
-  uint32_t element_size() const { return lanes * ((Bits(type) + 7) / 8); }
+  uint32_t element_size() const;
   uint64_t size() const;
 };
 
@@ -72,6 +71,9 @@ Declaration ParseSpecifiers(Lexer& lexer);
 // A name with its count or dimensions, in place of the declaration's last.
 void ParseDeclarator(Lexer& lexer, Declaration& declaration);
 FunctionHeader ParseFunctionHeader(Lexer& lexer);
+
+// The `[2]` of `.const[2]`, up to ISA 2.1. All banks are one here.
+void SkipConstantBank(Lexer& lexer);
 
 // Skips a directive that does not shape the code, such as `.loc`. False if there is none.
 bool SkipAnnotation(Lexer& lexer);

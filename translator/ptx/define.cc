@@ -7,6 +7,7 @@
 #include "translator/ptx/body.h"
 #include "translator/ptx/initializer.h"
 #include "translator/ptx/limits.h"
+#include "translator/ptx/opaque.h"
 #include "translator/ptx/text.h"
 
 namespace ptxd::ptx {
@@ -92,8 +93,10 @@ Entity* DeclareVariable(Context& context, const Declaration& d, Linkage linkage,
     if (outer && outer->kind == Symbol::Kind::kVariable && !variable.is_dynamic_shared) {
       entity.replacement = outer->entity;
     }
-    Symbol symbol{
-        .kind = Symbol::Kind::kVariable, .element_size = d.element_size(), .entity = &entity};
+    Symbol symbol{.kind = Symbol::Kind::kVariable,
+                  .is_opaque = d.opaque_tag != 0,
+                  .element_size = d.element_size(),
+                  .entity = &entity};
     symbol.variable = &variable;
     context.scopes.Declare(d.name, symbol);
     return &entity;
@@ -115,41 +118,48 @@ Entity* DeclareVariable(Context& context, const Declaration& d, Linkage linkage,
   return entity;
 }
 
+// For a register, or a local or parameter variable, at module scope.
+Symbol OuterSymbol(Context& context, const Declaration& d) {
+  if (!d.space) {
+    Symbol symbol = RegisterSymbol(d);
+    symbol.is_outside_functions = true;
+    return symbol;
+  }
+  if (d.space != Space::kLocal || d.is_unsized || d.opaque_tag != 0) {
+    return RefusedSymbol(context,
+                         {d.location, Quote(d.name) + " cannot be declared outside a function", "",
+                          "bad declaration"});
+  }
+  Symbol symbol{.kind = Symbol::Kind::kVariable, .element_size = d.element_size()};
+  symbol.variable = &NewThreadVariable(context, d);
+  return symbol;
+}
+
 // One name, with its initialiser.
 void DefineVariable(Context& context, const Declaration& d, Linkage linkage,
                     FunctionBuilder* enclosing) {
   Lexer& lexer = context.lexer;
   const bool is_static = d.space == Space::kGlobal || d.space == Space::kConst;
-  if (lexer.Is('=') && !d.refusal && (!is_static || linkage == Linkage::kExtern)) {
+  if (lexer.Is('=') && (!is_static || linkage == Linkage::kExtern)) {
     return lexer.FailSyntax(
         lexer.location(),
         "only the definition of a global or constant variable can have an initial value");
   }
-  if (!d.refusal && (is_static || d.space == Space::kShared)) {
+  if (is_static || d.space == Space::kShared) {
     Entity* entity = DeclareVariable(context, d, linkage, enclosing != nullptr);
-    if (entity && lexer.Accept('=')) {
+    if (entity && d.opaque_tag != 0 && linkage != Linkage::kExtern && !d.is_unsized) {
+      InitializeOpaque(context, d, *entity->variable);
+    } else if (entity && d.opaque_tag == 0 && lexer.Accept('=')) {
       ParseInitializer(context, d, *entity);
     } else if (d.is_unsized && linkage != Linkage::kExtern) {
       lexer.FailSyntax(d.location, Quote(d.name) + " needs a size or an initial value");
     }
     return;
   }
-  // The fields of an opaque type.
-  if (lexer.Accept('=')) {
-    lexer.Expect('{');
-    while (!lexer.AtEnd() && !lexer.Is('}')) lexer.Advance();
-    lexer.Expect('}');
-  }
   if (enclosing) return enclosing->Declare(d);
-  Symbol symbol = RefusedSymbol(
-      context, d.refusal
-                   ? Refuse(*d.refusal, d.name, d.location)
-                   : Diagnostic{d.location, Quote(d.name) + " must be declared inside a function",
-                                "Only global, constant and shared variables can be outside one.",
-                                "module-scope register or local variable"});
-  symbol.is_range = d.count.has_value();
-  symbol.count = std::min<uint64_t>(d.count.value_or(0), kMaxRegisters);
-  context.scopes.Declare(d.name, symbol);
+  if (!context.scopes.Declare(d.name, OuterSymbol(context, d))) {
+    FailConflict(lexer, d.name, d.location, "is defined twice");
+  }
 }
 
 void ParseVariables(Context& context, Linkage linkage, FunctionBuilder* enclosing) {

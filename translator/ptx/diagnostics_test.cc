@@ -132,10 +132,8 @@ TEST(DiagnosticsTest, BadInstructionsFailTheirKernel) {
 
 TEST(DiagnosticsTest, WhatIsLeftOutIsNamedWithAHint) {
   const Cases cases = {
-      {InKernel("tex.2d.v4.f32.f32 {f0, f1, f2, f3}, [d0, {f0, f1}];"), "textures"},
-      {InKernel("mov.u64 d0, t;", ".global .texref t;"), "textures"},
-      {InKernel("sust.b.1d.b32.trap [d0, {r0}], {r1};"), "surfaces"},
-      {InModule(".entry k(.param .surfref s) {}"), "surfaces"},
+      {InKernel("tex.2d.v4.f32.f32 {f0, f1, f2, f3}, [d0, {f0, f1}], f0;"), "depth compare"},
+      {InModule(".entry k(.param .surfref s) {}"), "opaque parameter"},
       {InKernel("mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 v, v, v, v, r0, 0;"),
        "sparse mma"},
       {InKernel("wgmma.fence.sync.aligned;"), "wgmma"},
@@ -154,7 +152,7 @@ TEST(DiagnosticsTest, WhatIsLeftOutIsNamedWithAHint) {
       {InKernel("mov.u64 d0, k;"), "device-side launch"},
       {InKernel("call __nv_sinf;", ".extern .func __nv_sinf();"), "libdevice"},
       {InKernel("call other;", ".extern .func other();"), "undefined other"},
-      {InKernel("mov.u32 r0, c;", ".const .b8 c;"), "32-bit address"},
+      {InKernel("mov.u32 r0, c;", ".global .b8 c;"), "32-bit address"},
       {InKernel("ld.u32 r0, [y];", ".const .b8 c; .global .u32 y = c;"), "32-bit address"},
       {InKernel("ld.b16 h0, [x];", ".global .b16 x = 0d3FF8000000000000;"), "16-bit initial value"},
       {InKernel("add.f64 d0, d0, d0;", ".target sm_10, map_f64_to_f32"), "map_f64_to_f32"},
@@ -182,8 +180,8 @@ TEST(DiagnosticsTest, TheExcerptShowsTheColumn) {
 }
 
 TEST(DiagnosticsTest, AKernelKeepsTheFirstOfEachCause) {
-  EXPECT_EQ(Problems(InKernel("tex;\ntld4;\nmapa;")),
-            "k 2:1: 'tex' is not supported (textures)\nk 4:1: 'mapa' is not supported (clusters)");
+  EXPECT_EQ(Problems(InKernel("wgmma.a;\nwgmma.b;\nmapa;")),
+            "k 2:1: 'wgmma.a' is not supported\nk 4:1: 'mapa' is not supported (clusters)");
   std::string body;
   for (uint32_t i = 0; i < 2 * kMaxDiagnostics; ++i) body += std::format("frob{};", i);
   EXPECT_EQ(Parse(InKernel(body))->kernels.at(0).diagnostics.size(), kMaxDiagnostics);
@@ -353,7 +351,7 @@ TEST(LimitsTest, TheLargeOnesAreRefusedBeforeTheirMemoryIsUsed) {
   const std::string calls = Repeat("call f{0};", 256);
   std::string source = InModule(Repeat(".func f{0};", 256));
   for (int i = 0; i < 256; ++i) source += std::format(".func f{}{{{}}}", i, calls);
-  EXPECT_THAT(Problems(source + Repeat(".entry k{0}{{ call f0; tex; }}", kMaxReach >> 16)),
+  EXPECT_THAT(Problems(source + Repeat(".entry k{0}{{ call f0; mapa; }}", kMaxReach >> 16)),
               HasSubstr("references reached by all the kernels together"));
 }
 

@@ -69,7 +69,8 @@ class Numbering {
 };
 
 void AddLayout(Hasher& hasher, const Variable& v) {
-  hasher.Add(v.space, v.size, v.alignment, v.is_dynamic_shared, v.is_kernel_parameter);
+  hasher.Add(v.space, v.size, v.alignment, v.is_dynamic_shared, v.is_kernel_parameter,
+             v.is_outside_functions);
 }
 
 class Summarizer {
@@ -171,7 +172,8 @@ class Summarizer {
     if (!names_.Add(hasher_, &variable)) return;
     AddLayout(hasher_, variable);
     summary_.uses_dynamic_shared |= variable.is_dynamic_shared;
-    if (variable.space != Space::kLocal && variable.space != Space::kParam) {
+    if (variable.is_outside_functions ||
+        (variable.space != Space::kLocal && variable.space != Space::kParam)) {
       summary_.variables.push_back(&variable);
     }
   }
@@ -192,7 +194,8 @@ Digest DigestOf(const Unit& unit, const Summaries& summaries) {
   Hasher hasher;
   Numbering names;
   hasher.Add(unit.kernels.size(), unit.functions.size(), unit.imports.size(),
-             unit.definitions.size(), unit.has_usual_forms, unit.has_overflow_forms);
+             unit.definitions.size(), unit.has_usual_forms, unit.has_overflow_forms,
+             unit.has_short_pointers);
   for (const Function* kernel : unit.kernels) hasher.AddText(kernel->name);
   for (const auto* variables : {&unit.definitions, &unit.imports}) {
     for (const Variable* variable : *variables) {

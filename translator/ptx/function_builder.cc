@@ -29,6 +29,25 @@ Variable& NewVariable(Context& context, const Declaration& d) {
   });
 }
 
+Variable& NewThreadVariable(Context& context, const Declaration& d) {
+  Variable& variable = NewVariable(context, d);
+  variable.is_outside_functions = true;
+  context.thread_bytes = Append(context.thread_bytes, variable);
+  if (context.thread_bytes > kMaxLocalBytes) {
+    context.lexer.Fail(OverLimit(d.location, kMaxLocalBytes,
+                                 "bytes of registers and local memory outside functions"));
+  }
+  return variable;
+}
+
+Symbol RegisterSymbol(const Declaration& d) {
+  return {.kind = Symbol::Kind::kRegister,
+          .type = d.type,
+          .lanes = static_cast<uint8_t>(d.lanes),
+          .is_range = d.count.has_value(),
+          .count = static_cast<uint32_t>(std::min<uint64_t>(d.count.value_or(0), kMaxRegisters))};
+}
+
 Symbol RefusedSymbol(Context& context, const Diagnostic& why) {
   if (context.faults.size() >= kMaxVariables) {
     context.lexer.Fail(OverLimit(*why.location, kMaxVariables, "variables"));
@@ -47,13 +66,13 @@ FunctionBuilder::FunctionBuilder(Context& context, Entity& entity, const Functio
                .diagnostics = header.diagnostics,
                .location = header.name.location};
   OpenScope();
-  DeclareFormals(header.parameters, function_.parameters);
-  DeclareFormals(header.results, function_.results);
+  DeclareFormals(header.parameters, function_.parameters, parameter_bytes_);
+  uint64_t result_bytes = 0;
+  DeclareFormals(header.results, function_.results, result_bytes);
 }
 
 void FunctionBuilder::DeclareFormals(const std::vector<Declaration>& declarations,
-                                     std::vector<Operand>& operands) {
-  uint64_t bytes = 0;
+                                     std::vector<Operand>& operands, uint64_t& bytes) {
   for (const Declaration& d : declarations) {
     const Symbol symbol = MakeSymbol(d);
     // A prototype may name every parameter `_`.
@@ -94,15 +113,15 @@ void FunctionBuilder::ReportDuplicate(std::string_view name, Location location) 
 }
 
 Symbol FunctionBuilder::MakeSymbol(const Declaration& d) {
-  if (d.refusal) return RefusedSymbol(context_, Refuse(*d.refusal, d.name, d.location));
+  if (d.opaque_tag != 0) {
+    return RefusedSymbol(
+        context_, {d.location, Quote(d.name) + " has an opaque type, and is not a global variable",
+                   "Pass a texture or surface object as a .u64.", "opaque parameter"});
+  }
   if (!d.space) {
     if (d.count > kMaxRegisters)
       Report(OverLimit(d.location, kMaxRegisters, "registers in a declaration"));
-    return {.kind = Symbol::Kind::kRegister,
-            .type = d.type,
-            .lanes = static_cast<uint8_t>(d.lanes),
-            .is_range = d.count.has_value(),
-            .count = static_cast<uint32_t>(std::min<uint64_t>(d.count.value_or(0), kMaxRegisters))};
+    return RegisterSymbol(d);
   }
   Symbol symbol{.kind = Symbol::Kind::kVariable, .element_size = d.element_size()};
   symbol.variable = &NewVariable(context_, d);
@@ -122,6 +141,10 @@ Symbol FunctionBuilder::MakeSymbol(const Declaration& d) {
 }
 
 void FunctionBuilder::Declare(const Declaration& d) {
+  if (d.space == Space::kParam && function_.is_kernel &&
+      context_.dialect.has_parameters_in_body()) {
+    return DeclareFormals({d}, function_.parameters, parameter_bytes_);
+  }
   if (!context_.scopes.Declare(d.name, MakeSymbol(d))) ReportDuplicate(d.name, d.location);
 }
 

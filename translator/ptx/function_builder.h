@@ -52,7 +52,8 @@ class FunctionBuilder {
     size_t first_use;
   };
 
-  void DeclareFormals(const std::vector<Declaration>& declarations, std::vector<Operand>& operands);
+  void DeclareFormals(const std::vector<Declaration>& declarations, std::vector<Operand>& operands,
+                      uint64_t& bytes);
   Symbol MakeSymbol(const Declaration& declaration);
   void Finish();
 
@@ -69,11 +70,15 @@ class FunctionBuilder {
   // Until Finish, each holds the index of an instruction.
   std::vector<Operand*> resolved_uses_;
   uint64_t local_bytes_ = 0;
+  uint64_t parameter_bytes_ = 0;
 };
 
 // A variable of the module with the declaration's name, space, size and alignment.
 Variable& NewVariable(Context& context, const Declaration& declaration);
-// The symbol for a declaration of an opaque type.
+// The same, for one that all functions of a thread share.
+Variable& NewThreadVariable(Context& context, const Declaration& declaration);
+Symbol RegisterSymbol(const Declaration& declaration);
+// The symbol for a declaration that cannot be used.
 Symbol RefusedSymbol(Context& context, const Diagnostic& why);
 
 }  // namespace ptxd::ptx

@@ -176,7 +176,7 @@ void ParseInitializer(Context& context, const Declaration& declaration, Entity& 
 
 Diagnostic NarrowAddress(Location location, std::string_view of_what) {
   return {location, Concat({"the address of ", of_what, " needs 64 bits"}),
-          "Only shared and local memory have 32-bit addresses.", "32-bit address"};
+          "Build with 64-bit pointers.", "32-bit address"};
 }
 
 }  // namespace ptxd::ptx

@@ -127,6 +127,7 @@ std::variant<Match, Diagnostic> MakeMatch(const Fit& fit) {
       const size_t i = match.spaces.size();
       match.spaces.push_back(i < named.size() ? named[i] : match.space);
     }
+    match.has_handle |= pattern.kind == Pattern::Kind::kHandle;
     match.required += !pattern.optional;
     if (pattern.is_destination || pattern.kind == Pattern::Kind::kCall) {
       spelling.destinations += 1 + pattern.takes_predicate;

@@ -24,6 +24,7 @@ struct Match {
   // How many operands must be written, and how many the instruction then has.
   uint32_t required = 0;
   uint32_t produced = 0;
+  bool has_handle = false;
 };
 
 // `text` is an opcode with its modifiers. A diagnostic's location is an offset into it.

@@ -55,6 +55,8 @@ struct Variable {
   bool is_dynamic_shared = false;
   bool is_kernel_parameter = false;
   bool is_managed = false;
+  // A local variable or a register at module scope. All functions of a thread share it.
+  bool is_outside_functions = false;
   // The first bytes. The rest is zero.
   std::string initial_bytes;
   // In order of offset.
@@ -192,6 +194,11 @@ struct Unit {
   // The global and constant variables that the code names, in order of first use. If it has
   // `isspacep.const` or `isspacep.global`, every constant variable is among them.
   std::vector<const Variable*> imports;
+  // The variables with is_outside_functions that the code names.
+  std::vector<const Variable*> thread_variables;
+  // Whether the module cuts addresses of constants or of a kernel's parameters to 32 bits. Every
+  // constant variable is then among the imports.
+  bool has_short_pointers = false;
   // In the resident unit, every global and constant variable.
   std::vector<const Variable*> definitions;
   // SHA-256 of all the above that shapes the code. It leaves out locations, and all names but those
@@ -219,6 +226,7 @@ struct Module {
   std::vector<Kernel> kernels;
   std::vector<Unit> units;
   std::optional<uint32_t> resident_unit;
+  bool has_short_pointers = false;
 
   // Storage for what the fields above point to.
   std::deque<Function> functions;

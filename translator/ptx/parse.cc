@@ -26,26 +26,28 @@ uint16_t LeadingNumber(std::string_view text) {
   return number;
 }
 
-void ParseVersion(Lexer& lexer, Module& module) {
+void ParseVersion(Context& context) {
+  Lexer& lexer = context.lexer;
   if (!lexer.Accept(".version")) lexer.FailExpected("'.version' at the start of the module");
   const size_t dot = lexer.token().text.find('.');
   if (!lexer.Is(kNumber) || dot == std::string_view::npos)
     return lexer.FailExpected("a version such as 8.0");
   const std::string_view text = lexer.Take().text;
-  module.ptx_version = std::max<uint32_t>(
-      module.ptx_version, LeadingNumber(text) * 10 + LeadingNumber(text.substr(dot + 1)));
+  context.dialect = {.version = LeadingNumber(text) * 10U + LeadingNumber(text.substr(dot + 1))};
+  context.module.ptx_version = std::max(context.module.ptx_version, context.dialect.version);
 }
 
 void ParseTarget(Context& context) {
   Lexer& lexer = context.lexer;
   Module& module = context.module;
-  context.maps_f64_to_f32 = false;
+  context.dialect.maps_f64_to_f32 = false;
+  context.spelt_out = {};
   do {
     const std::string_view name = lexer.ExpectName("a target such as sm_80").text;
-    context.maps_f64_to_f32 |= name == "map_f64_to_f32";
+    context.dialect.maps_f64_to_f32 |= name == "map_f64_to_f32";
     if (name.starts_with("sm_") || name.starts_with("compute_")) {
-      module.sm_version =
-          std::max<uint32_t>(module.sm_version, LeadingNumber(name.substr(name.find('_') + 1)));
+      context.dialect.sm = LeadingNumber(name.substr(name.find('_') + 1));
+      module.sm_version = std::max(module.sm_version, context.dialect.sm);
     }
   } while (lexer.Accept(','));
 }
@@ -64,7 +66,7 @@ void ParseAddressSize(Lexer& lexer) {
 // A whole module, or one part of a linked source.
 void ParsePart(Context& context) {
   Lexer& lexer = context.lexer;
-  ParseVersion(lexer, context.module);
+  ParseVersion(context);
   if (!lexer.Is(".target")) lexer.FailExpected("'.target'");
   context.scopes.Open();
   while (!lexer.AtEnd() && !(context.is_linked && lexer.Is(kLinkDirective))) {

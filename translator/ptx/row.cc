@@ -53,11 +53,9 @@ bool ReadRanges(std::string_view& text, Pattern& pattern) {
 
 bool ReadBase(std::string_view base, Pattern& pattern) {
   using enum Pattern::Kind;
-  constexpr std::pair<std::string_view, Pattern::Kind> kKinds[] = {{"imm", kConstant},
-                                                                   {"addr", kAddress},
-                                                                   {"label", kLabel},
-                                                                   {"labels", kLabels},
-                                                                   {"call", kCall}};
+  constexpr std::pair<std::string_view, Pattern::Kind> kKinds[] = {
+      {"imm", kConstant}, {"addr", kAddress},  {"label", kLabel}, {"labels", kLabels},
+      {"call", kCall},    {"handle", kHandle}, {"depth", kDepth}};
   for (const auto& [name, kind] : kKinds) {
     if (base != name) continue;
     pattern.kind = kind;
@@ -101,6 +99,7 @@ bool ReadPattern(std::string_view text, Pattern& pattern) {
     } else if (Consume(text, "*")) {
       pattern.shape = Pattern::Shape::kList;
       if (!ConsumeNumber(text, pattern.length)) return false;
+      pattern.may_be_longer = Consume(text, "..");
     } else if (!Consume(text, "(") || !ReadRanges(text, pattern)) {
       return false;
     }

@@ -20,7 +20,16 @@ struct Group {
 };
 
 struct Pattern {
-  enum class Kind : uint8_t { kValue, kConstant, kAddress, kLabel, kLabels, kCall };
+  enum class Kind : uint8_t {
+    kValue,
+    kConstant,
+    kAddress,
+    kLabel,
+    kLabels,
+    kCall,
+    kHandle,
+    kDepth
+  };
   enum class Shape : uint8_t { kScalar, kList, kVector, kParts };
 
   std::string_view text;
@@ -39,6 +48,8 @@ struct Pattern {
   bool may_be_predicate = false;
   bool is_policy = false;
   bool optional = false;
+  // A list may have more elements, up to four.
+  bool may_be_longer = false;
   // Inclusive ranges that a constant must be in. Empty if any will do.
   std::vector<std::pair<int64_t, int64_t>> ranges;
 };

@@ -23,6 +23,10 @@ struct Symbol {
   uint8_t lanes = 1;
   // Whether it stands for `name0` to `name<count - 1>`.
   bool is_range = false;
+  // Of a register: whether it is declared at module scope.
+  bool is_outside_functions = false;
+  // Of a variable: whether it is a `.texref`, `.samplerref` or `.surfref`.
+  bool is_opaque = false;
   // Also the length of kLabels.
   uint32_t count = 0;
   // Differs for every declaration, and is never zero.

@@ -64,16 +64,21 @@ std::string SampleOperand(const Match& match, const Pattern& pattern, Style styl
       return "targets";
     case Pattern::Kind::kCall:
       return "callee";
+    case Pattern::Kind::kHandle:
+      return "b64_1";
+    case Pattern::Kind::kDepth:
     case Pattern::Kind::kValue:
       break;
   }
   const auto name = [&] { return std::format("b{}_{}", Bits(pattern.type), next++); };
   // ptxas wants braces around a fragment of one register, and none around an atomic's scalar.
-  if (pattern.length > 1 || (pattern.shape == Pattern::Shape::kList &&
-                             Forms()[match.spelling.form].section.starts_with("Matri"))) {
+  if (pattern.length > 1 ||
+      (pattern.shape == Pattern::Shape::kList &&
+       Forms()[match.spelling.form].section.starts_with("Matri")) ||
+      (pattern.shape == Pattern::Shape::kList && match.has_handle)) {
     std::string list = "{" + name();
     for (uint32_t i = 1; i < pattern.length; ++i) list += ", " + name();
-    return list + "}";
+    return list + "}" + (pattern.takes_predicate ? "|b1_99" : "");
   }
   if (pattern.is_destination && match.spelling.opcode.starts_with("mbarrier.arrive") &&
       std::ranges::count(match.spelling.modifiers, "shared::cluster") != 0) {
@@ -87,12 +92,23 @@ std::string SampleStatement(const std::string& spelling, const Match& match, Sty
   std::string text = spelling;
   unsigned next = 0;
   std::string_view separator = " ";
+  bool in_brackets = false;
   for (const Pattern& pattern : match.operands) {
     // A video instruction has a fourth operand exactly when its destination has a selector.
     const bool merges = match.operands[0].takes_selector && match.operands.back().optional;
-    if (pattern.optional && !style.is_full) continue;
+    if ((pattern.optional && !style.is_full) || pattern.kind == Pattern::Kind::kDepth) continue;
+    // ptxas takes a sampler only under texmode_independent.
+    if (pattern.optional && pattern.kind == Pattern::Kind::kHandle && !style.has_constants)
+      continue;
     text += std::exchange(separator, ", ");
+    // The brackets end after the coordinates, if there are any.
+    const bool opens = pattern.kind == Pattern::Kind::kHandle && !pattern.optional;
+    if (opens) text += "[";
     text += SampleOperand(match, pattern, style, next);
+    const bool closes = opens ? match.spelling.opcode.ends_with('q')
+                              : in_brackets && pattern.kind != Pattern::Kind::kHandle;
+    if (closes) text += "]";
+    in_brackets = (in_brackets || opens) && !closes;
     if (merges && style.is_full && pattern.is_destination) text += ".h1";
   }
   return text + ";";

@@ -37,15 +37,25 @@ void ParseScalar(Lexer& lexer, Term& term) {
 
 }  // namespace
 
-void Terms::Parse(Lexer& lexer, bool is_call) {
+void Terms::Parse(Lexer& lexer, Syntax syntax) {
   operands_.clear();
   elements_.clear();
   if (lexer.Is(';') || lexer.Is('}')) return;
+  bool in_brackets = false;
   do {
     if (operands_.size() == kMaxOperands)
       lexer.Fail(OverLimit(lexer.location(), kMaxOperands, "operands"));
-    ParseOperand(lexer, is_call, operands_.emplace_back());
+    if (syntax == Syntax::kTexture && !in_brackets) in_brackets = lexer.Accept('[');
+    Term& term = operands_.emplace_back();
+    ParseOperand(lexer, syntax == Syntax::kCall, term);
+    if (!term.in_brackets && !term.is_indexed && lexer.Accept('|')) {
+      Term bar;
+      ParseElement(lexer, bar);
+      term.predicate = bar.first_element;
+    }
+    if (in_brackets && lexer.Accept(']')) in_brackets = false;
   } while (lexer.Accept(','));
+  if (in_brackets) lexer.Expect(']');
 }
 
 void Terms::ParseElement(Lexer& lexer, Term& parent) {
@@ -76,8 +86,6 @@ void Terms::ParseOperand(Lexer& lexer, bool is_call, Term& term) {
   if (term.in_brackets) {
     lexer.Expect(']');
     lexer.Accept(".unified");
-  } else if (!term.is_indexed && lexer.Accept('|')) {
-    ParseElement(lexer, term);
   }
 }
 

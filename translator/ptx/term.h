@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -27,24 +28,30 @@ struct Term {
   std::string_view suffix;
   // After a name, its offset.
   Constant constant;
-  // A list's elements, or the `p` of `d|p`.
+  // A list's elements.
   uint32_t first_element = 0;
   uint32_t element_count = 0;
+  // The element that is the `p` of `d|p`.
+  std::optional<uint16_t> predicate;
 
   bool is_list() const { return kind >= Kind::kBraces; }
-  bool has_predicate() const { return !is_list() && !is_indexed && element_count != 0; }
+  bool has_predicate() const { return predicate.has_value(); }
 };
 
 // The operands of one statement. It is reused, to spare allocations.
 class Terms {
  public:
-  // Stops at the semicolon. Only a call has lists in parentheses.
-  void Parse(Lexer& lexer, bool is_call);
+  // Only a call has lists in parentheses. A texture's `[a, b, c]` becomes three operands.
+  enum class Syntax : uint8_t { kPlain, kCall, kTexture };
+
+  // Stops at the semicolon.
+  void Parse(Lexer& lexer, Syntax syntax);
 
   std::span<const Term> operands() const { return operands_; }
   std::span<const Term> elements(const Term& term) const {
     return std::span(elements_).subspan(term.first_element, term.element_count);
   }
+  const Term& predicate(const Term& term) const { return elements_[term.predicate.value_or(0)]; }
 
  private:
   void ParseOperand(Lexer& lexer, bool is_call, Term& term);

@@ -41,7 +41,9 @@ struct Reach {
 Footprint FootprintOf(const Reach& reach) {
   Footprint footprint{.uses_dynamic_shared = reach.uses_dynamic_shared};
   for (const Variable* variable : reach.variables.items) {
-    if (variable->space == Space::kGlobal || variable->is_dynamic_shared) continue;
+    if (variable->space == Space::kGlobal || variable->is_dynamic_shared ||
+        variable->is_outside_functions)
+      continue;
     uint64_t& bytes =
         variable->space == Space::kShared ? footprint.shared_bytes : footprint.constant_bytes;
     bytes += -bytes % variable->alignment + variable->size;
@@ -136,7 +138,7 @@ class Divider {
         reach.functions.Insert(addresses_taken_.items);
       }
     }
-    if (reach.tests_constant_space) {
+    if (reach.tests_constant_space || module_.has_short_pointers) {
       reach.variables.Insert(constants_);
       work_ += constants_.size();
     }
@@ -164,8 +166,13 @@ class Divider {
     unit.kernels.assign(functions.begin(), functions.begin() + kernels);
     unit.functions.assign(functions.begin() + kernels, functions.end());
     for (const Variable* variable : reach.variables.items) {
-      if (variable->space != Space::kShared) unit.imports.push_back(variable);
+      if (variable->is_outside_functions) {
+        unit.thread_variables.push_back(variable);
+      } else if (variable->space != Space::kShared) {
+        unit.imports.push_back(variable);
+      }
     }
+    unit.has_short_pointers = module_.has_short_pointers;
     unit.digest = DigestOf(unit, summaries_);
     return module_.units.size() - 1;
   }

@@ -71,7 +71,7 @@ TEST(DigestTest, AKernelsIsFreeOfLayoutNamesAndTheRestOfTheModule) {
       {"= {1}", "= {2}"},
       {".entry", ".visible .entry"},
       {"8.8 .target sm_90", "7.0 .target sm_75"},
-      {".global .align", ".global .u8 other; .func unused() { tex; } .global .align"},
+      {".global .align", ".global .u8 other; .func unused() { mapa; } .global .align"},
       {"%r3;\n}",
        "%r3;\n} .entry other() { .reg .b32 r; call (r), keep, (r); st.u32 [second], r; }"},
   };
@@ -178,11 +178,11 @@ TEST(UnitsTest, AFailureTakesOnlyTheKernelsThatReachIt) {
       .func odd() { call even; }
       .func bad() { wgmma.fence.sync.aligned; }
       .func middle() { call even; call bad; }
-      .entry own() { tex; }
+      .entry own() { mapa; }
       .entry deep() { call middle; }
       .entry fine() { call odd; }
       .entry follows() { st.u64 [holder], 0; })")),
-              ElementsAre("fine|odd even||", "|||holder", "own: textures", "deep: wgmma",
+              ElementsAre("fine|odd even||", "|||holder", "own: clusters", "deep: wgmma",
                           "follows: undefined missing"));
 }
 
@@ -195,8 +195,8 @@ TEST(UnitsTest, KernelsThatUseFunctionAddressesAreResident) {
       .entry direct() { call a; }
       .entry calls() { .reg .b64 p; ld.u64 p, [table]; call p, table; })");
   EXPECT_THAT(Outline(source), ElementsAre("direct|a||", "takes calls|a b|table|table"));
-  EXPECT_THAT(Outline(Replace(source, "ret;", "tex;")),
-              ElementsAre("direct|a||", "|a b||table", "takes: textures", "calls: textures"));
+  EXPECT_THAT(Outline(Replace(source, "ret;", "mapa;")),
+              ElementsAre("direct|a||", "|a b||table", "takes: clusters", "calls: clusters"));
   EXPECT_NE(Digests(Replace(source, "ret;", "trap;")), Digests(source));
   EXPECT_NE(Digests(Replace(source, "table = a", "table = b")), Digests(source));
 }
@@ -211,7 +211,7 @@ TEST(ManifestTest, ListsKernelsVariablesAndUnits) {
       .global .attribute(.managed) .u32 a;
       .const .u16 b[3];
       .func f() { .global .u8 a; st.u8 [a], 1; }
-      .entry bad() { tex; }
+      .entry bad() { mapa; }
       .entry k() { .reg .b16 h; ld.const.u16 h, [b]; call f; })");
   const v1::Manifest manifest = MakeManifest(*Parse(source), source);
   std::string variables;
@@ -249,7 +249,7 @@ TEST(LinkTest, PartsMeanWhatOneModuleWould) {
 
 TEST(LinkTest, PrivateNamesStayApart) {
   EXPECT_THAT(Outline(Linked(
-                  ".global .u32 x; .func f() { tex; } .entry a() { st.u32 [x], 1; }",
+                  ".global .u32 x; .func f() { mapa; } .entry a() { st.u32 [x], 1; }",
                   ".visible .global .u32 x; .func f() { st.u32 [x], 1; } .entry b() { call f; }")),
               ElementsAre("a||x$1|", "b|f|x|", "|||x$1 x"));
 }

@@ -4,11 +4,19 @@ package(default_visibility = ["//translator:users"])
 
 SOURCES = glob(["*.c"])
 
+cc_library(
+    name = "image",
+    hdrs = ["image.h"],
+)
+
 # For no particular GPU: a unit gives its target to the functions that it links.
 [
     genrule(
         name = source.removesuffix(".c"),
-        srcs = [source] + glob(["*.h"]),
+        srcs = [
+            source,
+            "//proto:texture.h",
+        ] + glob(["*.h"]),
         outs = [source + ".bc"],
         cmd = PREFIX + "/bin/clang --no-default-config --target=amdgcn-amd-amdhsa -nogpulib " +
               "-std=c2x -ffreestanding -fconvergent-functions -fvisibility=hidden -O2 " +

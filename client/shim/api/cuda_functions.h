@@ -8,6 +8,7 @@
 #include "client/shim/api/cuda_graphs.h"
 #include "client/shim/api/cuda_sharing.h"
 #include "client/shim/api/cuda_structs.h"
+#include "client/shim/api/cuda_textures.h"
 #include "client/shim/api/cuda_types.h"
 
 extern "C" {

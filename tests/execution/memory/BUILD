@@ -22,6 +22,7 @@ execution_test(
         "forms_test.cc",
         "hardware_test.cc",
         "load_store_test.cc",
+        "old_forms_test.cc",
         "overflow_test.cc",
         "runtime_test.cc",
     ],

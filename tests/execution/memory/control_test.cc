@@ -189,5 +189,18 @@ TEST_P(ControlTest, AnAllocaPastTheLimitFailsTheLaunch) {
   ExpectTrap("mul.wide.u32 %a, %t, 1000; alloca.u64 %a, %a; cvt.u32.u64 %r, %a;");
 }
 
+TEST_P(ControlTest, CodeAfterATrapThatIsNotTakenRuns) {
+  const Module module(Header() + R"(
+    .entry k(.param .u64 io, .param .u64 n) {
+      .reg .b64 p, n1, sum; .reg .pred q;
+      ld.param.u64 p, [io]; ld.param.u64 n1, [n];
+      setp.eq.u64 q, n1, 7; @q trap;
+      ld.global.u64 sum, [p]; add.u64 sum, sum, n1; st.global.u64 [p], sum;
+    })");
+  const Buffer data(std::vector<uint64_t>{0xffffffff});
+  module.Launch("k", {}, {data, uint64_t{2}});
+  EXPECT_EQ(data.Read()[0], 0x100000001);
+}
+
 }  // namespace
 }  // namespace ptxd::execution

@@ -77,7 +77,7 @@ void LowerCall(Emitter& e, const ptx::Instruction& in) {
   e.Ignore({"uni"});
   const auto results = ListOf(in[0]);
   const auto arguments = ListOf(in[2]);
-  const Values words = ReadWords(e, arguments);
+  Values words = ReadWords(e, arguments);
   llvm::FunctionType* type = DeviceFunctionType(e.unit(), arguments, results);
 
   llvm::Value* callee = nullptr;
@@ -95,6 +95,9 @@ void LowerCall(Emitter& e, const ptx::Instruction& in) {
     callee = function;
   }
 
+  if (const auto& shared = e.unit().unit.thread_variables; !shared.empty()) {
+    words.push_back(e.AddressOf(*shared.front()));
+  }
   llvm::CallInst* call = e.CreateCall(type, callee, words);
   call->setConvergent();
   if (call->getType()->isVoidTy()) return;

@@ -50,7 +50,34 @@ llvm::FunctionType* DeviceFunctionType(const UnitContext& unit,
   const uint64_t count = CountWords(results) + (unit.functions_exit ? 1 : 0);
   llvm::Type* result =
       count == 0 ? llvm::Type::getVoidTy(word->getContext()) : llvm::ArrayType::get(word, count);
-  return llvm::FunctionType::get(result, std::vector(CountWords(parameters), word), false);
+  std::vector types(CountWords(parameters), word);
+  if (!unit.unit.thread_variables.empty()) {
+    types.push_back(llvm::PointerType::get(word->getContext(), kPrivateSpace));
+  }
+  return llvm::FunctionType::get(result, types, false);
+}
+
+void BindThreadVariables(Emitter& e, llvm::Function& code) {
+  const auto& variables = e.unit().unit.thread_variables;
+  if (variables.empty()) return;
+  std::vector<uint64_t> offsets;
+  uint64_t size = 0;
+  llvm::Align alignment;
+  for (const ptx::Variable* variable : variables) {
+    size = offsets.emplace_back(llvm::alignTo(size, AlignmentOf(*variable))) + variable->size;
+    alignment = std::max(alignment, AlignmentOf(*variable));
+  }
+  llvm::Value* block = nullptr;
+  if (e.function().is_kernel) {
+    llvm::AllocaInst* memory = e.Temporary(llvm::ArrayType::get(e.getInt8Ty(), size));
+    memory->setAlignment(alignment);
+    block = memory;
+  } else {
+    block = code.getArg(code.arg_size() - 1);
+  }
+  for (const auto [variable, offset] : llvm::zip(variables, offsets)) {
+    e.Bind(*variable, e.CreatePtrAdd(block, e.getInt64(offset)));
+  }
 }
 
 Values ReadWords(Emitter& e, std::span<const ptx::Operand> operands) {

@@ -18,4 +18,8 @@ Values ReadWords(Emitter& e, std::span<const ptx::Operand> operands);
 void WriteWords(Emitter& e, std::span<const ptx::Operand> operands,
                 llvm::ArrayRef<llvm::Value*> words);
 
+// The kernel holds the unit's thread variables in one block. If there are any, a device function's
+// last argument is the address of the first.
+void BindThreadVariables(Emitter& e, llvm::Function& code);
+
 }  // namespace ptxd::lower

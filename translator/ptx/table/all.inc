@@ -15,7 +15,7 @@
 // PTX_REFUSED_SPECIAL("clusterid", "cause", "hint")
 //   Special registers. A refusal covers the components too.
 // PTX_REFUSED_DIRECTIVE("explicitcluster", "cause", "hint")
-//   A kernel's directive, or the opaque type of a variable.
+//   A kernel's directive.
 // PTX_REFUSED_FUNCTION("cuda", "cause", "hint")
 //   Functions that are declared and not defined, by the start of their names.
 //
@@ -33,6 +33,7 @@
 //   =T0|pred    a destination that may be followed by `|p`. They become two operands
 //   T0+         the register may be wider than the type, as for ld, st and cvt
 //   T0*4        a list of four. `*1` takes a scalar with or without braces
+//   T0*2..      the same, or a longer one of two or four whose rest is ignored
 //   T0*V        a list as long as a modifier .v2, .v4, .v8, .x1, .x2 or .x4 says, else as `*1`
 //   T0*P        a scalar, or a list of two or four parts that make up the type, as for mov
 //   T0*V_       the same, and its sources may be the sink `_`
@@ -44,6 +45,9 @@
 //   imm         an integer constant, as u32. `imm(4|8|16)` and `imm(0..15)` limit its value
 //   addr        an address in brackets. A variable in it must be in the state space that the
 //               instruction names; if it names none, the variable's own space applies
+//   handle      a texture, sampler or surface: its variable, or a 64-bit register. It and the
+//               operands after it may be in brackets
+//   depth       the value of a depth compare, which is refused
 //   label       a label
 //   labels      the name of a `.branchtargets` list, which becomes a list of labels
 //   call        all of a call. It becomes three operands: results, callee and arguments
@@ -82,6 +86,7 @@
 #include "translator/ptx/table/convert.inc"
 #include "translator/ptx/table/memory.inc"
 #include "translator/ptx/table/atomic.inc"
+#include "translator/ptx/table/texture.inc"
 #include "translator/ptx/table/control.inc"
 #include "translator/ptx/table/warp.inc"
 #include "translator/ptx/table/barrier.inc"

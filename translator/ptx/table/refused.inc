@@ -1,18 +1,5 @@
 PTX_SECTION("Refused")
 
-PTX_REFUSED("tex", "", "textures", "Read the data through an ordinary pointer.")
-PTX_REFUSED("tld4", "", "textures", "Read the data through an ordinary pointer.")
-PTX_REFUSED("txq", "", "textures", "Read the data through an ordinary pointer.")
-PTX_REFUSED("istypep", "", "textures", "Read the data through an ordinary pointer.")
-PTX_REFUSED_DIRECTIVE("texref", "textures", "Read the data through an ordinary pointer.")
-PTX_REFUSED_DIRECTIVE("samplerref", "textures", "Read the data through an ordinary pointer.")
-PTX_REFUSED_DIRECTIVE("tex", "textures", "Read the data through an ordinary pointer.")
-PTX_REFUSED("suld", "", "surfaces", "Read and write the data through an ordinary pointer.")
-PTX_REFUSED("sust", "", "surfaces", "Read and write the data through an ordinary pointer.")
-PTX_REFUSED("sured", "", "surfaces", "Read and write the data through an ordinary pointer.")
-PTX_REFUSED("suq", "", "surfaces", "Read and write the data through an ordinary pointer.")
-PTX_REFUSED_DIRECTIVE("surfref", "surfaces", "Read and write the data through an ordinary pointer.")
-
 PTX_REFUSED("mma", "block_scale", "block-scaled mma", "Build for sm_89 or below.")
 PTX_REFUSED("mma", "kind::f8f6f4", "mma with .kind", "Build for sm_89 or below.")
 PTX_REFUSED("ldmatrix", "m16n16|m8n16", "matrices of bytes", "Build for sm_90 or below.")
