@@ -157,7 +157,9 @@ Race RaceServers(const std::vector<std::string>& addresses, const Identity& iden
     const Error failure = probe.Failure();
     error.message += (error.message.empty() ? "" : "; ") + failure.message;
     if (failure.kind == ErrorKind::kDenied) error.kind = failure.kind;
-    absent |= probe.status().error_code() == grpc::UNAVAILABLE;
+    // A server that shuts down cancels the calls that it has not yet taken.
+    const grpc::StatusCode code = probe.status().error_code();
+    absent |= code == grpc::UNAVAILABLE || code == grpc::CANCELLED;
   }
   return {error, absent};
 }

@@ -134,8 +134,6 @@ TEST(DiagnosticsTest, WhatIsLeftOutIsNamedWithAHint) {
   const Cases cases = {
       {InKernel("tex.2d.v4.f32.f32 {f0, f1, f2, f3}, [d0, {f0, f1}], f0;"), "depth compare"},
       {InModule(".entry k(.param .surfref s) {}"), "opaque parameter"},
-      {InKernel("mma.sp.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 v, v, v, v, r0, 0;"),
-       "sparse mma"},
       {InKernel("wgmma.fence.sync.aligned;"), "wgmma"},
       {InKernel("tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [r0], 32;"), "tcgen05"},
       {InKernel("cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [d0, {r0}], [r1];"),

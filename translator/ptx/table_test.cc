@@ -236,7 +236,7 @@ TEST(TableTest, PtxasTakesTheSamples) {
     std::set<size_t> rejected;
     for (const std::string_view line : Split(log, '\n')) {
       constexpr std::string_view kStart = "ptxas all.ptx, line ";
-      if (!line.starts_with(kStart)) continue;
+      if (!line.starts_with(kStart) || line.find("; info") != line.npos) continue;
       const size_t index = std::stoul(std::string(line.substr(kStart.size()))) - 2;
       rejected.insert(index);
       first_errors.emplace(samples.at(index), line);
