@@ -70,10 +70,11 @@ mv "$tree" "first place"
 "$PTXD_ROOT/dev" dist "first place"
 mv "first place" "$tree"
 [[ ! -e $tree/lib/test-gpu ]] || fail "the test GPU came without --with-test-gpu"
-[[ $(find "$tree" -type l -printf %l) == libcuda.so.1 ]] || fail "libcuda.so must be the only link"
-strangers=$(find "$tree/lib" -type f ! -name 'libptxd.so' ! -name 'ptxd.pc' ! -name '*.cmake' ! -name 'libcuda*' ! -name 'libcublas*')
+[[ $(find "$tree" -type l -printf '%l\n' | sort | xargs) == "libcuda.so.1 libnvidia-ml.so.1" ]] ||
+  fail "libcuda.so and libnvidia-ml.so must be the only links"
+strangers=$(find "$tree/lib" -type f ! -name 'libptxd.so' ! -name 'ptxd.pc' ! -name '*.cmake' ! -name 'libcuda*' ! -name 'libcublas*' ! -name 'libnvidia-ml*')
 [[ -z $strangers ]] || fail "lib/ holds $strangers"
-for package in libgrpc libllvm22 llvmdev libstdcxx rocksdb rocm-comgr rocm-device-libs; do
+for package in libgrpc libllvm19 llvmdev libstdcxx rocksdb rocm-comgr rocm-device-libs; do
   grep -q "^$package " "$tree/share/licenses/ptxd/INDEX" || fail "no licence for $package"
 done
 
