@@ -1,12 +1,17 @@
 #include "translator/backend/mends.h"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/CodeGen/MachineFunctionPass.h>
+#include <llvm/CodeGen/MachineInstrBuilder.h>
+#include <llvm/CodeGen/MachineRegisterInfo.h>
+#include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetLowering.h>
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Intrinsics.h>
 #include <llvm/Pass.h>
+#include <llvm/Support/Regex.h>
 
 #include <vector>
 
@@ -74,6 +79,55 @@ class PadTraps : public llvm::FunctionPass {
   static inline char id = 0;
 };
 
+// The operations of a reduction, on registers that nothing will be folded into.
+bool TakesDppSafely(const llvm::MachineInstr& user, const llvm::TargetInstrInfo& instructions,
+                    const llvm::MachineRegisterInfo& registers) {
+  static const llvm::Regex reductions("^V_((ADD|MIN|MAX)_[FIU]32|(AND|OR|XOR)_B32)_e(32|64)$");
+  return reductions.match(instructions.getName(user.getOpcode())) &&
+         llvm::all_of(user.explicit_uses(), [&](const llvm::MachineOperand& operand) {
+           if (!operand.isReg()) return operand.isImm() && operand.getImm() == 0;
+           const llvm::MachineInstr* source = registers.getUniqueVRegDef(operand.getReg());
+           return source != nullptr && !source->isMoveImmediate() && !source->isCopy();
+         });
+}
+
+class FenceDppMoves : public llvm::MachineFunctionPass {
+ public:
+  FenceDppMoves() : MachineFunctionPass(id) {}
+
+  llvm::StringRef getPassName() const override { return "Fence DPP moves"; }
+  void getAnalysisUsage(llvm::AnalysisUsage& usage) const override {
+    usage.setPreservesCFG();
+    MachineFunctionPass::getAnalysisUsage(usage);
+  }
+
+  bool runOnMachineFunction(llvm::MachineFunction& function) override {
+    const llvm::TargetInstrInfo& instructions = *function.getSubtarget().getInstrInfo();
+    llvm::MachineRegisterInfo& registers = function.getRegInfo();
+    bool changed = false;
+    for (llvm::MachineBasicBlock& block : function) {
+      for (llvm::MachineInstr& move : block) {
+        if (instructions.getName(move.getOpcode()) != "V_MOV_B32_dpp") continue;
+        const llvm::Register moved = move.getOperand(0).getReg();
+        if (llvm::all_of(registers.use_instructions(moved), [&](const llvm::MachineInstr& user) {
+              return TakesDppSafely(user, instructions, registers);
+            }))
+          continue;
+        // A move is folded into all its users or none, and this one is deleted later.
+        llvm::BuildMI(block, std::next(move.getIterator()), llvm::DebugLoc(),
+                      instructions.get(llvm::TargetOpcode::COPY),
+                      registers.cloneVirtualRegister(moved))
+            .addReg(moved);
+        changed = true;
+      }
+    }
+    return changed;
+  }
+
+ private:
+  static inline char id = 0;
+};
+
 }  // namespace
 
 void KeepCarriesApart(const llvm::Function& function, const llvm::TargetMachine& machine) {
@@ -89,6 +143,7 @@ void MendedPassManager::add(llvm::Pass* pass) {
     PassManager::add(new PadElseBlocks);
     PassManager::add(new PadTraps);
   }
+  if (pass->getPassName() == "GCN DPP Combine") PassManager::add(new FenceDppMoves);
   PassManager::add(pass);
 }
 

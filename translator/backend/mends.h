@@ -16,6 +16,10 @@ void KeepCarriesApart(const llvm::Function& function, const llvm::TargetMachine&
 //
 // On gfx11, a trap that is the last instruction of its block keeps the pseudo-instructions of all
 // later blocks from being expanded. This puts an empty instruction after each trap.
+//
+// A move between lanes is folded into 64-bit instructions, which have no DPP; into reversed ones,
+// where the hardware permutes the other operand; and into ones whose operands are then swapped.
+// This lets it be folded only into the steps of a reduction.
 class MendedPassManager : public llvm::legacy::PassManager {
  public:
   void add(llvm::Pass* pass) override;

@@ -65,6 +65,43 @@ TEST_P(WarpTest, ShufflesByConstants) {
   });
 }
 
+// LLVM would fold the shuffle into each of these, and some cannot take it.
+TEST_P(WarpTest, AShuffleFeedsAnyInstruction) {
+  struct Case {
+    std::string text;
+    uint32_t (*result)(uint32_t other, uint32_t own);
+  };
+  const Case cases[] = {
+      {"add.u32 %r0, %r1, %v;", [](uint32_t x, uint32_t v) { return x + v; }},
+      {"add.u32 %r0, %r1, 7;", [](uint32_t x, uint32_t) { return x + 7; }},
+      {"sub.u32 %r0, %v, %r1;", [](uint32_t x, uint32_t v) { return v - x; }},
+      {"sub.u32 %r0, %r1, %v;", [](uint32_t x, uint32_t v) { return x - v; }},
+      {"shf.r.wrap.b32 %r0, %v, 0, %r1;", [](uint32_t x, uint32_t v) { return v >> x % 32; }},
+      {"and.b32 %r1, %r1, 31; shl.b32 %r0, %v, %r1;",
+       [](uint32_t x, uint32_t v) { return v << x % 32; }},
+      {"mad.lo.u32 %r0, %r1, %v, %v;", [](uint32_t x, uint32_t v) { return x * v + v; }},
+      {"mul.wide.u32 %d0, %r1, %v; mov.b64 {%r2, %r3}, %d0; xor.b32 %r0, %r2, %r3;",
+       [](uint32_t x, uint32_t v) -> uint32_t { return x * v ^ uint64_t{x} * v >> 32; }},
+      {"cvt.rn.f64.u32 %d0, %r1; mov.b64 {%r2, %r3}, %d0; xor.b32 %r0, %r2, %r3;",
+       [](uint32_t x, uint32_t) -> uint32_t {
+         const auto bits = std::bit_cast<uint64_t>(static_cast<double>(x));
+         return bits ^ bits >> 32;
+       }},
+  };
+  std::string body;
+  for (size_t i = 0; i < std::size(cases); ++i) {
+    body +=
+        std::format("mul.lo.u32 %r1, %v, {}; shfl.sync.bfly.b32 %r1, %r1, 1, 31, -1; {} put %r0;\n",
+                    2 * i + 3, cases[i].text);
+  }
+  Expect({body}, {Block(96)}, [&](const Thread& thread) {
+    Words words;
+    for (uint32_t i = 0; i < std::size(cases); ++i)
+      words.emplace_back(cases[i].result(Value(thread.t ^ 1) * (2 * i + 3), Value(thread.t)));
+    return words;
+  });
+}
+
 TEST_P(WarpTest, ShufflesByEachLanesOwnOperands) {
   constexpr uint32_t kRounds = 8;
   std::string body = "mov.u32 %r3, 0; NEXT: get %r1; get %r2;";

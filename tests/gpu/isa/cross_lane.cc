@@ -7,6 +7,7 @@
 
 #include "tests/gpu/isa/isa.h"
 #include "tests/gpu/isa/vector_step.h"
+#include "tests/gpu/machine/fault.h"
 
 namespace ptxd::test_gpu {
 namespace {
@@ -116,6 +117,15 @@ void AddPermlanes(Isa& isa) {
               });
             };
           });
+  isa.Add("v_permlane32_swap_b32", [](Syntax& syntax) -> Action {
+    return [first = syntax.VectorRegister(0), second = syntax.VectorRegister(1)](Wave& wave) {
+      if (wave.exec() == 0) return;
+      if (wave.exec() != ~u64{0}) {
+        throw Fault(Fault::kInstruction, "the manual does not say what idle lanes do to this swap");
+      }
+      std::swap_ranges(wave.v(second), wave.v(second) + 32, wave.v(first) + 32);
+    };
+  });
   isa.Add("v_permlane64_b32", [](Syntax& syntax) -> Action {
     return [result = syntax.VectorRegister(0), source = syntax.VectorRegister(1)](Wave& wave) {
       if (wave.size == 32) return;

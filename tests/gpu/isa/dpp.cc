@@ -1,5 +1,7 @@
 #include <functional>
 #include <optional>
+#include <regex>
+#include <string>
 #include <vector>
 
 #include "tests/gpu/isa/vector_step.h"
@@ -58,6 +60,11 @@ std::optional<Dpp> ParseDpp(Syntax& syntax) {
     dpp.missing_reads_zero = syntax.Flag("bound_ctrl");
   } else {
     return std::nullopt;
+  }
+  // Against the manuals, hardware permutes their other operand: see LLVM's pull request 216835.
+  static const std::regex reversed("v_(subb?rev_(co_|nc_|u)|(lsh[lr]|ashr)rev).*");
+  if (std::regex_match(std::string(syntax.mnemonic()), reversed)) {
+    Syntax::Refuse("DPP on an integer instruction with reversed operands");
   }
   dpp.reads_idle_lanes = syntax.Flag("fi");
   return dpp;

@@ -88,7 +88,7 @@ constexpr char kAbsent[] =
     "ds_(append|consume|wrap_rtn_b32|gws_init|gws_sema_.*)|"
     // What only intrinsics select on gfx950 and RDNA 4, and pairs that LLVM never forms.
     "v_cvt_scalef32_.*|v_mfma_.*(scale|f8f6f4|x32_b?f16|32x32x16_b?f16|16x16x64_i8|32x32x32_i8).*|"
-    "ds_read_.*_tr_.*|v_permlane.._swap_b32|v_prng_b32|ds_bpermute_fi_b32|s_alloc_vgpr|"
+    "ds_read_.*_tr_.*|v_permlane16_swap_b32|v_prng_b32|ds_bpermute_fi_b32|s_alloc_vgpr|"
     "v_dual_dot2acc_f32_bf16|"
     // Named barriers, sparse matrices, stochastic rounding, video and rare indexing.
     "s_barrier_(init|join|leave)|s_get_barrier_state|s_wakeup_barrier|v_s(mf|wm)mac_.*|"
