@@ -13,12 +13,15 @@ constexpr Target Gfx9(std::string_view name, Target::Matrices matrices) {
   return {.name = name, .matrices = matrices, .steady_tick_nanoseconds = 40};
 }
 
-constexpr Target Cdna3(std::string_view name, uint32_t lds_bytes) {
-  return {.name = name,
-          .lds_bytes = lds_bytes,
-          .matrices = kMfma,
-          .has_flat_scratch = true,
-          .unit_id = kHwIdAndXcc};
+constexpr Target Cdna3(std::string_view name) {
+  return {.name = name, .matrices = kMfma, .has_flat_scratch = true, .unit_id = kHwIdAndXcc};
+}
+
+constexpr Target Cdna4(std::string_view name) {
+  Target target = Cdna3(name);
+  target.lds_bytes = 160 << 10;
+  target.has_half_swap = true;
+  return target;
 }
 
 constexpr Target Gfx10(std::string_view name, bool has_dot = true) {
@@ -44,7 +47,7 @@ constexpr Target Gfx12(std::string_view name) { return Gfx11(name, kWmma); }
 // clang-format off
 constexpr auto kTargets = std::to_array<Target>({
     Gfx9("gfx906", kNone), Gfx9("gfx908", kFirstMfma), Gfx9("gfx90a", kSecondMfma),
-    Cdna3("gfx942", 64 << 10), Cdna3("gfx950", 160 << 10),
+    Cdna3("gfx942"), Cdna4("gfx950"),
     Gfx10("gfx1010", false), Gfx10("gfx1011"), Gfx10("gfx1012"), Gfx10("gfx1013", false),
     Gfx10("gfx1030"), Gfx10("gfx1031"), Gfx10("gfx1032"), Gfx10("gfx1033"),
     Gfx10("gfx1034"), Gfx10("gfx1035"), Gfx10("gfx1036"),

@@ -27,6 +27,8 @@ struct Target {
   bool has_dot2 = true;
   // DPP's row_share and row_xmask, and v_permlanex16.
   bool has_row_permutes = false;
+  // v_permlane32_swap.
+  bool has_half_swap = false;
   // Whether v_sin and v_cos take more than 256 turns.
   bool has_wide_sine = false;
   // s_memtime.

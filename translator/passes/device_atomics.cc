@@ -57,6 +57,12 @@ std::optional<uint32_t> OffsetInParameters(const llvm::LoadInst& load) {
   return std::nullopt;
 }
 
+// The only assembly that gives a value gives its operand.
+bool IsOpaque(const Value* value) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(value);
+  return call != nullptr && call->isInlineAsm();
+}
+
 // The nearest parameter that the address is a sum of, with nothing scaled or widened on the way.
 std::optional<uint32_t> PointerBehind(const Value* address) {
   llvm::SmallSetVector<const Value*, 16> seen;
@@ -65,13 +71,12 @@ std::optional<uint32_t> PointerBehind(const Value* address) {
     const auto* step = llvm::dyn_cast<Instruction>(seen[i]);
     if (step == nullptr || !(step->getType()->isPointerTy() || step->getType()->isIntegerTy(64)))
       continue;
-    const auto* call = llvm::dyn_cast<llvm::CallInst>(step);
     if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(step)) {
       if (const auto offset = OffsetInParameters(*load)) return offset;
     } else if (llvm::isa<llvm::GetElementPtrInst>(step)) {
       seen.insert(step->getOperand(0));
     } else if (llvm::isa<llvm::CastInst, llvm::PHINode, llvm::SelectInst>(step) ||
-               step->getOpcode() == Instruction::Add || (call != nullptr && call->isInlineAsm())) {
+               step->getOpcode() == Instruction::Add || IsOpaque(step)) {
       seen.insert_range(step->operand_values());
     }
   }
@@ -118,12 +123,38 @@ llvm::Function* WithRanges(llvm::Function& kernel, size_t count) {
   return form;
 }
 
-void Split(AtomicRMWInst& atomic, Value* start, Value* size, unsigned wave_size) {
+struct Range {
+  uint32_t pointer;
+  Value* start;
+  Value* size;
+};
+
+// An address that is the pointer plus an offset needs only a comparison. One below the pointer then
+// counts as a stray.
+Value* IsStray(llvm::IRBuilder<>& b, Value* address, const Range& range) {
+  const Value* sum = address;
+  while (llvm::isa<llvm::PtrToIntInst, llvm::IntToPtrInst>(sum) || IsOpaque(sum))
+    sum = llvm::cast<Instruction>(sum)->getOperand(0);
+  if (llvm::Operator::getOpcode(sum) == Instruction::Add) {
+    for (const llvm::Use& term : llvm::cast<llvm::User>(sum)->operands()) {
+      auto* pointer = llvm::dyn_cast<llvm::LoadInst>(term);
+      if (pointer == nullptr || OffsetInParameters(*pointer) != range.pointer) continue;
+      llvm::IRBuilder<> once(pointer->getNextNode());
+      Value* passed = once.CreateSub(pointer, range.start);
+      return b.CreateICmpUGE(
+          term.getUser()->getOperand(1 - term.getOperandNo()),
+          once.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, range.size, passed));
+    }
+  }
+  return b.CreateICmpUGE(b.CreateSub(address, range.start), range.size);
+}
+
+void Split(AtomicRMWInst& atomic, const Range& range, unsigned wave_size) {
   llvm::IRBuilder<> b(&atomic);
   Value* address = b.CreatePtrToInt(atomic.getPointerOperand(), b.getInt64Ty());
   // One branch for the whole wave is the cheapest.
   Value* strays = b.CreateIntrinsic(llvm::Intrinsic::amdgcn_ballot, {b.getIntNTy(wave_size)},
-                                    {b.CreateICmpUGE(b.CreateSub(address, start), size)});
+                                    {IsStray(b, address, range)});
   Instruction* inside = nullptr;
   Instruction* outside = nullptr;
   llvm::SplitBlockAndInsertIfThenElse(b.CreateIsNull(strays), atomic.getIterator(), &inside,
@@ -159,7 +190,7 @@ std::vector<uint32_t> UseDeviceAtomics(llvm::Function& kernel, const llvm::Targe
         b.getInt64Ty(), b.CreatePtrAdd(form->getArg(form->arg_size() - 1), b.getInt64(8 * i))));
   }
   for (const auto& [atomic, index] : found.atomics)
-    Split(*atomic, words[2 * index], words[2 * index + 1], wave_size);
+    Split(*atomic, {found.pointers[index], words[2 * index], words[2 * index + 1]}, wave_size);
   return found.pointers;
 }
 

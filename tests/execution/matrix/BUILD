@@ -4,6 +4,7 @@ execution_test(
     name = "matrix_test",
     srcs = [
         "code_test.cc",
+        "couples_test.cc",
         "flow_test.cc",
         "instruction_test.cc",
         "kernel.h",

@@ -1,5 +1,6 @@
 #include "translator/lower/float/finish.h"
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/IRBuilder.h>
@@ -70,6 +71,25 @@ void Simplify(llvm::Function& function) {
   }
 }
 
+// The least or greatest of canonical numbers is one. LLVM would see that too late to join two
+// steps.
+void JoinExtremes(llvm::Function& function) {
+  llvm::DenseSet<const Value*> extremes;
+  const auto is_canonical = [&](const Value* value) {
+    return IntrinsicOf(value) == llvm::Intrinsic::canonicalize || extremes.contains(value);
+  };
+  for (Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    const llvm::Intrinsic::ID id = IntrinsicOf(&instruction);
+    if (id == llvm::Intrinsic::canonicalize && extremes.contains(instruction.getOperand(0))) {
+      instruction.replaceAllUsesWith(instruction.getOperand(0));
+      instruction.eraseFromParent();
+    } else if ((id == llvm::Intrinsic::minnum || id == llvm::Intrinsic::maxnum) &&
+               is_canonical(instruction.getOperand(0)) && is_canonical(instruction.getOperand(1))) {
+      extremes.insert(&instruction);
+    }
+  }
+}
+
 void DropNeedlessFlushes(llvm::Function& function) {
   for (llvm::BasicBlock& block : llvm::reverse(function)) {
     for (Instruction& instruction : llvm::make_early_inc_range(llvm::reverse(block))) {
@@ -92,7 +112,7 @@ void KeepRoundingsApart(llvm::Function& function) {
     if (IsProduct(&instruction) && !llvm::all_of(instruction.users(), IsSum)) {
       instruction.setHasAllowContract(false);
     }
-    // LLVM 19 selects v_fma_mixlo_f16 with an addend of +0.0 for a product that is converted, which
+    // LLVM selects v_fma_mixlo_f16 with an addend of +0.0 for a product that is converted, which
     // loses the sign of a zero. The `canonicalize` between them becomes no instruction.
     if (llvm::isa<llvm::FPTruncInst>(instruction) && instruction.getType()->isHalfTy() &&
         IsMultiplyOrAdd(instruction.getOperand(0))) {
@@ -109,6 +129,7 @@ void FinishFloatCode(llvm::Function& function, bool flushes_f32) {
   // Folding goes by this.
   if (flushes_f32) function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
   Simplify(function);
+  JoinExtremes(function);
   DropNeedlessFlushes(function);
   KeepRoundingsApart(function);
 }

@@ -24,7 +24,7 @@ void LowerExtreme(Emitter& e, const ptx::Instruction& in, llvm::Intrinsic::ID ch
     Value* value = sources.emplace_back(ReadFloat(e, operand));
     if (ftz) value = FlushDenormal(e, value);
     if (by_magnitude) value = FloatAbs(e, value);
-    // A signaling NaN would win. LLVM 19 quiets it, but not when it joins two steps into v_min3.
+    // A signaling NaN would win. LLVM quiets it, but not when it joins two steps into v_min3.
     value = e.CreateUnaryIntrinsic(llvm::Intrinsic::canonicalize, value);
     result = result ? e.CreateBinaryIntrinsic(choose, result, value) : value;
   }

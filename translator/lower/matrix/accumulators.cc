@@ -6,6 +6,7 @@
 #include <llvm/IR/ValueHandle.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <utility>
@@ -49,24 +50,6 @@ Values Incoming(const Values& phis, const BasicBlock* from) {
 }
 
 BasicBlock* BlockOf(const Values& words) { return llvm::cast<Instruction>(words[0])->getParent(); }
-
-// The uses of a word and of its casts, less the casts themselves.
-llvm::SmallVector<llvm::Use*, 4> UsesOf(Value* word) {
-  llvm::SmallVector<llvm::Use*, 4> uses;
-  for (llvm::Use& use : word->uses()) {
-    if (llvm::isa<llvm::BitCastInst>(use.getUser())) {
-      uses.append(UsesOf(use.getUser()));
-    } else {
-      uses.push_back(&use);
-    }
-  }
-  return uses;
-}
-
-void EraseWithCasts(Instruction* word) {
-  while (!word->use_empty()) EraseWithCasts(llvm::cast<Instruction>(word->user_back()));
-  word->eraseFromParent();
-}
 
 Instruction* Last(const Values& words) {
   return llvm::cast<Instruction>(*llvm::max_element(words, [](const Value* a, const Value* b) {
@@ -133,7 +116,7 @@ class Converter {
   Converter(Emitter& e, Mover& mover, const Convergence& convergence, const Layout& layout)
       : e_(e), mover_(mover), convergence_(convergence), layout_(layout) {}
 
-  void Run(llvm::ArrayRef<PendingProduct> products) {
+  std::vector<HeldSums> Run(llvm::ArrayRef<PendingProduct> products) {
     for (const PendingProduct& product : products) {
       Values words(ptx::Bits(product.product.d) / 8);
       for (llvm::User* word : product.call->users()) words[IndexOfWord(word)] = word;
@@ -154,15 +137,10 @@ class Converter {
     // It grows as it is read.
     for (size_t i = 0; i < joins_.size(); ++i) Connect(Values(joins_[i]));
     DeleteUnused();
-    for (const Held& held : order_) Restore(held);
+    return std::move(order_);
   }
 
  private:
-  struct Held {
-    Instruction* vector;
-    llvm::SmallVector<llvm::WeakVH, 4> words;
-  };
-
   void Hold(const Values& words, Instruction* vector) {
     held_[words] = vector;
     order_.push_back({vector, {words.begin(), words.end()}});
@@ -221,13 +199,13 @@ class Converter {
       Values users;
       for (Value* word : words) {
         const auto uses = UsesOf(word);
-        const auto* phi = llvm::find_if(uses, [&](const llvm::Use* use) {
-          const auto* user = llvm::cast<Instruction>(use->getUser());
-          return llvm::isa<PHINode>(user) &&
-                 convergence_.loops().getLoopFor(user->getParent()) != nullptr;
-        });
-        if (phi == uses.end() && uses.size() != 1) return;
-        users.push_back((phi != uses.end() ? *phi : uses[0])->getUser());
+        const auto depth = [&](const llvm::Use* use) {
+          const auto* phi = llvm::dyn_cast<PHINode>(use->getUser());
+          return phi != nullptr ? convergence_.loops().getLoopDepth(phi->getParent()) : 0;
+        };
+        const auto* next = std::ranges::max_element(uses, {}, depth);
+        if (uses.empty() || (uses.size() > 1 && depth(*next) == 0)) return;
+        users.push_back((*next)->getUser());
       }
       words = users;
       if (ElementWiseOperands(words) > 0) continue;
@@ -332,53 +310,13 @@ class Converter {
     llvm::RecursivelyDeleteTriviallyDeadInstructionsPermissive(unused_);
   }
 
-  // As late as the uses allow, but in no other loop, and with the lanes that made the vector.
-  Instruction* PlaceToRestore(const Held& held) const {
-    const llvm::DominatorTree& dominators = convergence_.dominators();
-    Instruction* place = nullptr;
-    for (Value* word : held.words) {
-      if (word == nullptr) continue;
-      for (const llvm::Use* use : UsesOf(word)) {
-        auto* user = llvm::cast<Instruction>(use->getUser());
-        auto* phi = llvm::dyn_cast<PHINode>(user);
-        if (phi != nullptr) user = phi->getIncomingBlock(*use)->getTerminator();
-        place = place == nullptr ? user : dominators.findNearestCommonDominator(place, user);
-      }
-    }
-    BasicBlock* home = held.vector->getParent();
-    while (place != nullptr && place->getParent() != home) {
-      const BasicBlock* block = place->getParent();
-      const llvm::Loop* loop = convergence_.loops().getLoopFor(block);
-      const bool has_same_lanes = convergence_.IsWhole(block) ||
-                                  (convergence_.IsSteady(home) && convergence_.IsSteady(block));
-      if (has_same_lanes && (loop == nullptr || loop->contains(home))) break;
-      place = dominators[block]->getIDom()->getBlock()->getTerminator();
-    }
-    return place;
-  }
-
-  void Restore(const Held& held) {
-    const size_t size = held.words.size();
-    Values words(size);
-    if (Instruction* place = PlaceToRestore(held)) {
-      e_.SetInsertPoint(place);
-      words = mover_.Rearrange(Split(e_, held.vector), ForSize(layout_, size), PtxLayout(size));
-    }
-    for (const auto [handle, word] : llvm::zip(held.words, words)) {
-      auto* old = llvm::cast_or_null<Instruction>(handle);
-      if (old == nullptr) continue;
-      for (llvm::Use* use : UsesOf(old)) use->set(e_.CreateBitCast(word, use->get()->getType()));
-      EraseWithCasts(old);
-    }
-  }
-
   Emitter& e_;
   Mover& mover_;
   const Convergence& convergence_;
   Addresses addresses_{convergence_};
   const Layout& layout_;
   std::map<Values, Instruction*> held_;
-  std::vector<Held> order_;
+  std::vector<HeldSums> order_;
   std::vector<Values> joins_;
   std::vector<Values> computed_;
   std::map<Values, Value*> converted_;
@@ -387,9 +325,10 @@ class Converter {
 
 }  // namespace
 
-void ConvertAccumulators(Emitter& e, Mover& mover, const Convergence& convergence,
-                         const Layout& layout, llvm::ArrayRef<PendingProduct> products) {
-  Converter(e, mover, convergence, layout).Run(products);
+Origins ConvertAccumulators(Emitter& e, Mover& mover, const Convergence& convergence,
+                            const Layout& layout, llvm::ArrayRef<PendingProduct> products) {
+  return RestoreSums(e, mover, convergence, layout,
+                     Converter(e, mover, convergence, layout).Run(products));
 }
 
 }  // namespace ptxd::lower::matrix

@@ -7,11 +7,12 @@
 #include "translator/lower/matrix/convergence.h"
 #include "translator/lower/matrix/layout.h"
 #include "translator/lower/matrix/product.h"
+#include "translator/lower/matrix/restore.h"
 
 namespace ptxd::lower::matrix {
 
 // Afterwards C and D of these products are in that layout.
-void ConvertAccumulators(Emitter& e, Mover& mover, const Convergence& convergence,
-                         const Layout& layout, llvm::ArrayRef<PendingProduct> products);
+Origins ConvertAccumulators(Emitter& e, Mover& mover, const Convergence& convergence,
+                            const Layout& layout, llvm::ArrayRef<PendingProduct> products);
 
 }  // namespace ptxd::lower::matrix

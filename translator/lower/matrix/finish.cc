@@ -7,6 +7,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <map>
@@ -52,8 +53,14 @@ Instruction* OutOfLoops(const Convergence& convergence, llvm::ArrayRef<Value*> w
 // Brings A and B into the hardware's layouts.
 class Factors {
  public:
-  Factors(Emitter& e, Mover& mover, Addresses& addresses, const Convergence& convergence)
-      : e_(e), mover_(mover), addresses_(addresses), convergence_(convergence) {}
+  Factors(Emitter& e, Mover& mover, Addresses& addresses, const Convergence& convergence,
+          const Layout& sums, Origins origins)
+      : e_(e),
+        mover_(mover),
+        addresses_(addresses),
+        convergence_(convergence),
+        sums_(sums),
+        origins_(std::move(origins)) {}
 
   // `bits` are those of the fragment's registers.
   Values Convert(Values words, const Bits& bits, Layout to, Instruction* before) {
@@ -65,7 +72,8 @@ class Factors {
     if (!converted.empty() && convergence_.dominators().dominates(converted.back(), before)) {
       return converted;
     }
-    converted = Reload(words, Layout::Ptx(bits), to, before);
+    converted = !bits.empty() && bits.front() == kTile ? FromSums(words, to, before) : Values();
+    if (converted.empty()) converted = Reload(words, Layout::Ptx(bits), to, before);
     if (converted.empty())
       converted = addresses_.Reload(e_, mover_, words, Layout::Ptx(bits), to, before);
     if (converted.empty()) {
@@ -77,6 +85,20 @@ class Factors {
   }
 
  private:
+  // What was computed from sums need not pass through the PTX layout. Empty for anything else.
+  Values FromSums(const Values& words, const Layout& to, Instruction* user) {
+    Values sources;
+    for (size_t i = 0; i < words.size(); i += 2) {
+      const auto origin = origins_.find({words[i], words[i + 1]});
+      if (origin == origins_.end()) return {};
+      sources.append(origin->second);
+    }
+    Layout from = sums_.Without(kChunk);
+    if (words.size() == 4) from.registers.push_back(kChunk);
+    e_.SetInsertPoint(user);
+    return mover_.Rearrange(sources, from, to);
+  }
+
   // What ldmatrix gives is loaded straight into the new layout. Empty if that cannot be done.
   Values Reload(const Values& words, const Layout& from, const Layout& to, Instruction* user) {
     llvm::SmallVector<PendingLoad, 4> loads;
@@ -104,6 +126,8 @@ class Factors {
   Mover& mover_;
   Addresses& addresses_;
   const Convergence& convergence_;
+  const Layout sums_;
+  const Origins origins_;
   std::map<std::pair<Values, Bits>, Values> converted_;
 };
 
@@ -190,6 +214,20 @@ void ShareLoads(llvm::BasicBlock& block) {
   }
 }
 
+// A sum is never a signaling NaN, so `min` and `max` need not quiet it.
+void TakeAsQuiet(const PendingProduct& product) {
+  for (Value* word : product.call->users()) {
+    for (const llvm::Use* use : UsesOf(word)) {
+      auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(use->getUser());
+      if (call == nullptr || call->getIntrinsicID() != llvm::Intrinsic::canonicalize ||
+          !call->getType()->isFloatTy())
+        continue;
+      call->replaceAllUsesWith(use->get());
+      call->eraseFromParent();
+    }
+  }
+}
+
 // A sparse wave's twin follows its warp everywhere. Two warps must be seen to keep together.
 bool HasWholeWaves(Emitter& e, llvm::Function& function, Convergence& convergence,
                    const Convergence::Blocks& products) {
@@ -230,11 +268,13 @@ void Emit(Emitter& e, llvm::Function& function, const std::vector<PendingProduct
       continue;
     }
     in_hardware.push_back(product);
+    if (!e.unit().flushes_f32 && product.product.d == ptx::Type::kF32) TakeAsQuiet(product);
     if (blocks.erase(block)) KeepIdleWavesOut(e, block);
   }
-  ConvertAccumulators(e, mover, convergence, hardware.LayoutOfSums(), in_hardware);
+  Origins origins =
+      ConvertAccumulators(e, mover, convergence, hardware.LayoutOfSums(), in_hardware);
   Addresses addresses(convergence);
-  Factors factors(e, mover, addresses, convergence);
+  Factors factors(e, mover, addresses, convergence, hardware.LayoutOfSums(), std::move(origins));
   if (hardware.TakesTwo()) {
     for (const Group& group : Pair(in_hardware)) EmitInHardware(e, hardware, factors, group);
   } else {

@@ -141,8 +141,8 @@ Layout Hardware::LayoutOfA(unsigned chunks) const {
 }
 
 Layout Hardware::LayoutOfB(unsigned chunks) const {
-  if (spreads_ && chunks == 1) return {{kLine0, kTile, kLine1, kLine2, kWord1, kWord0}, {kWarp}};
-  if (spreads_) return {{kLine0, kTile, kLine1, kLine2, kWord1, kChunk}, {kWord0, kWarp}};
+  if (spreads_ && chunks == 1) return {{kLine0, kTile, kLine2, kLine1, kWord1, kWord0}, {kWarp}};
+  if (spreads_) return {{kLine0, kTile, kLine2, kLine1, kWord1, kChunk}, {kWord0, kWarp}};
   switch (e_.target().matrices) {
     case Matrices::kFirstWmma:
       return {{kLine2, kLine0, kLine1, kTile, kCopy, kWarp}, {kWord0, kWord1, kChunk}};
@@ -154,7 +154,7 @@ Layout Hardware::LayoutOfB(unsigned chunks) const {
 }
 
 Layout Hardware::LayoutOfSums() const {
-  if (spreads_) return {{kLine0, kLine1, kLine2, kTile, kWord0, kWord1}, {kChunk, kWarp}};
+  if (spreads_) return {{kLine0, kLine1, kLine2, kTile, kWord1, kWord0}, {kChunk, kWarp}};
   return {{kLine0, kLine1, kLine2, kTile, kWord1, kWarp}, {kChunk, kWord0}};
 }
 

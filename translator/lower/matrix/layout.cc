@@ -97,6 +97,13 @@ void Mover::Exchange(Values& words, size_t register_bit, size_t lane_bit) {
   for (size_t low = 0; low < words.size(); ++low) {
     const size_t high = low | size_t{1} << register_bit;
     if (high == low) continue;
+    if (lane_bit == kWarpBit && e_.target().has_half_swap) {
+      Value* both = e_.CreateIntrinsic(llvm::Intrinsic::amdgcn_permlane32_swap, {},
+                                       {words[low], words[high], e_.getFalse(), e_.getFalse()});
+      words[low] = e_.CreateExtractValue(both, 0);
+      words[high] = e_.CreateExtractValue(both, 1);
+      continue;
+    }
     if (lane_bit == kWarpBit) {
       Value* others = e_.CreateIntrinsic(llvm::Intrinsic::amdgcn_ds_bpermute, {},
                                          {e_.CreateXor(Weigh({4, 8, 16, 32, 64, 128}), 128),
@@ -149,8 +156,9 @@ Values Mover::Rearrange(Values words, Layout from, const Layout& to) {
   const Scale source = ScaleOf(from.registers);
   Values moved;
   for (size_t i = 0; i < to.size(); ++i) {
-    moved.push_back(
-        Fetch(words[OfRegister(source, to, i)], OfLane(lane, to), OfRegister(lane, to, i)));
+    Value* word = words[OfRegister(source, to, i)];
+    moved.push_back(from.lane == to.lane ? word
+                                         : Fetch(word, OfLane(lane, to), OfRegister(lane, to, i)));
   }
   return moved;
 }

@@ -45,6 +45,24 @@ Value* WithoutCasts(Value* word) {
   return word;
 }
 
+llvm::SmallVector<llvm::Use*, 4> UsesOf(Value* word) {
+  llvm::SmallVector<llvm::Use*, 4> uses;
+  for (llvm::Use& use : word->uses()) {
+    if (llvm::isa<llvm::BitCastInst>(use.getUser())) {
+      uses.append(UsesOf(use.getUser()));
+    } else {
+      uses.push_back(&use);
+    }
+  }
+  return uses;
+}
+
+llvm::Instruction* PlaceOf(const llvm::Use& use) {
+  auto* user = llvm::cast<llvm::Instruction>(use.getUser());
+  auto* phi = llvm::dyn_cast<llvm::PHINode>(user);
+  return phi != nullptr ? phi->getIncomingBlock(use)->getTerminator() : user;
+}
+
 Values AsWords(Emitter& e, Values values) {
   for (Value*& value : values) value = e.CreateBitCast(value, e.getInt32Ty());
   return values;

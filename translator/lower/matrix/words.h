@@ -18,6 +18,10 @@ unsigned IndexOfWord(const llvm::Value* extracted);
 
 // A word passes through registers of other types, and back.
 llvm::Value* WithoutCasts(llvm::Value* word);
+// The uses of a word and of its casts, less the casts themselves.
+llvm::SmallVector<llvm::Use*, 4> UsesOf(llvm::Value* word);
+// Where the value is needed: for a phi, at the end of the block that it comes from.
+llvm::Instruction* PlaceOf(const llvm::Use& use);
 Values AsWords(Emitter& e, Values values);
 
 llvm::Type* WordsType(Emitter& e, unsigned count);
