@@ -137,6 +137,23 @@ TEST_P(MatrixFlowTest, FragmentsFromPlainLoads) {
         96, ".shared .align 16 .b32 words[1536];");
 }
 
+// Each sum is kept as the upper half of a word, in f16.
+TEST_P(MatrixFlowTest, SumsFromConvertedLoads) {
+  Start();
+  std::string text = "mov.u32 %r0, %tid.x; mov.u32 %r1, words; mad.lo.u32 %r1, %r0, 16, %r1;\n";
+  for (int i = 0; i < 4; ++i) {
+    text += std::format("cvt.rn.f16x2.f32 %r2, %c{}, 0f7fc00000; st.shared.b32 [%r1+{}], %r2;\n", i,
+                        4 * i);
+  }
+  text += "bar.sync 0; ld.shared.v4.b32 {%c0, %c1, %c2, %c3}, [%r1];\n";
+  for (int i = 0; i < 4; ++i) {
+    text +=
+        std::format("{{ .reg .b16 x, y; mov.b32 {{x, y}}, %c{0}; cvt.f32.f16 %c{0}, y; }}\n", i);
+  }
+  for (int warp = 0; warp < kWarps; ++warp) Repeat(warp, 1);
+  Check(text + Step(), 96, ".shared .align 16 .b32 words[384];");
+}
+
 TEST_P(MatrixFlowTest, MemoryChangesBetweenTheLoadsOfAFactor) {
   Start();
   body_ += kRowAddresses;

@@ -7,11 +7,33 @@
 #include <bit>
 
 #include "translator/lower/matrix/pairs.h"
+#include "translator/lower/matrix/words.h"
 
 namespace ptxd::lower::matrix {
 
 namespace match = llvm::PatternMatch;
 using llvm::Value;
+
+namespace {
+
+constexpr size_t kMostSteps = 4;
+
+// Whether one function of a first operand gives them all, such as the taking of a half.
+bool AreOneStep(const Values& words) {
+  const auto* first = llvm::dyn_cast<llvm::Instruction>(words[0]);
+  if (first == nullptr ||
+      !(first->isShift() || llvm::isa<llvm::CastInst, llvm::ExtractElementInst>(first)))
+    return false;
+  return llvm::all_of(words, [&](const Value* word) {
+    const auto* step = llvm::dyn_cast<llvm::Instruction>(word);
+    return step != nullptr && step->isSameOperationAs(first) &&
+           step->hasSameSubclassOptionalData(first) &&
+           (step->getNumOperands() == 1 || (llvm::isa<llvm::Constant>(step->getOperand(1)) &&
+                                            step->getOperand(1) == first->getOperand(1)));
+  });
+}
+
+}  // namespace
 
 // An address has 32 bits, so the higher bits of a wider value do not matter.
 void Addresses::Add(Value* value, uint32_t factor, Sum& sum, uint32_t& constant, int& budget) {
@@ -86,9 +108,31 @@ SharedTile Addresses::TileOf(const PendingLoad& load, unsigned index) {
 
 Values Addresses::Reload(Emitter& e, Mover& mover, const Values& words, const Layout& from,
                          const Layout& to, llvm::Instruction* user) {
+  llvm::SmallVector<const llvm::Instruction*, kMostSteps> steps;
+  Values sources = words;
+  Values loaded;
+  while ((loaded = ReloadWords(e, mover, sources, from, to, user)).empty()) {
+    if (steps.size() == kMostSteps || !AreOneStep(sources)) return {};
+    steps.push_back(llvm::cast<llvm::Instruction>(sources[0]));
+    for (Value*& source : sources)
+      source = WithoutCasts(llvm::cast<llvm::Instruction>(source)->getOperand(0));
+  }
+  for (Value*& word : loaded) {
+    for (const llvm::Instruction* step : llvm::reverse(steps)) {
+      llvm::Instruction* copy = step->clone();
+      copy->setOperand(0, e.CreateBitCast(word, step->getOperand(0)->getType()));
+      word = e.Insert(copy);
+    }
+  }
+  return AsWords(e, loaded);
+}
+
+Values Addresses::ReloadWords(Emitter& e, Mover& mover, const Values& words, const Layout& from,
+                              const Layout& to, llvm::Instruction* user) {
   llvm::SmallVector<llvm::LoadInst*, 4> loads;
   llvm::SmallVector<std::pair<Value*, int64_t>, 4> places;
   for (Value* word : words) {
+    if (word->getType()->getPrimitiveSizeInBits() != 32) return {};
     uint64_t element = 0;
     Value* vector = nullptr;
     if (match::match(word,

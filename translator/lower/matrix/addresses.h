@@ -21,8 +21,8 @@ class Addresses {
 
   SharedTile TileOf(const PendingLoad& load, unsigned index);
 
-  // If the words come from plain loads at even steps, loads them anew in the other layout. Else
-  // gives nothing.
+  // If the words come from plain loads at even steps, perhaps through conversions, loads them anew
+  // in the other layout. Else gives nothing.
   Values Reload(Emitter& e, Mover& mover, const Values& words, const Layout& from, const Layout& to,
                 llvm::Instruction* user);
 
@@ -30,6 +30,8 @@ class Addresses {
   // A factor for each of `terms_`, modulo 2^32.
   using Sum = std::map<unsigned, uint32_t>;
 
+  Values ReloadWords(Emitter& e, Mover& mover, const Values& words, const Layout& from,
+                     const Layout& to, llvm::Instruction* user);
   SharedTile Split(llvm::Value* address, llvm::Instruction* before);
   void Add(llvm::Value* value, uint32_t factor, Sum& sum, uint32_t& constant, int& budget);
   llvm::Value* Make(const Sum& sum, llvm::Instruction* before);
