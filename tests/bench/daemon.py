@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -74,3 +75,22 @@ class Daemon:
         start = time.perf_counter()
         self.translate(ptx, target, *flags)
         return time.perf_counter() - start
+
+
+def least(measure: Callable[[], float]) -> float:
+    """Of up to five runs, which stop once they have taken five seconds."""
+    seconds: list[float] = []
+    while len(seconds) < 5 and sum(seconds) < 5:
+        seconds.append(measure())
+    return min(seconds)
+
+
+def time_cold(ptx: Path, target: str, *flags: str) -> float:
+    """A translation with an empty cache, by one worker that is running already."""
+
+    def measure() -> float:
+        with Daemon(workers=1) as daemon:
+            daemon.translate(EXAMPLE, target)
+            return daemon.time_translate(ptx, target, *flags)
+
+    return least(measure)

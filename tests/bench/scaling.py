@@ -1,9 +1,10 @@
 """How compile time grows with a kernel's length, and how it shrinks with a second worker."""
 
 import sys
+import tempfile
 from pathlib import Path
 
-from daemon import EXAMPLE, Daemon
+from daemon import Daemon, time_cold
 
 # Each is one step of a kernel, and is repeated with another {i} and {offset}.
 SHAPES = {
@@ -41,15 +42,14 @@ def kernel(step: str, count: int) -> str:
 
 def length() -> None:
     print(f"Seconds for a kernel of {5 * SHORT} instructions and for one of {5 * LONG}")
-    with Daemon(workers=1) as daemon:
-        daemon.translate(EXAMPLE, TARGETS[0])
-        ptx = daemon.folder / "kernel.ptx"
+    with tempfile.TemporaryDirectory() as folder:
+        ptx = Path(folder, "kernel.ptx")
         for name, step in SHAPES.items():
             for target in TARGETS:
                 seconds = []
                 for count in SHORT, LONG:
                     ptx.write_text(kernel(step, count))
-                    seconds.append(daemon.time_translate(ptx, target))
+                    seconds.append(time_cold(ptx, target))
                 short, long = seconds
                 print(f"{name:12}{target:8}{short:7.2f}{long:7.2f}{long / short:7.1f}x", flush=True)
 
