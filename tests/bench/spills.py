@@ -33,7 +33,8 @@ def main(corpus: Path) -> None:
                 ]
                 large, small = (sum(pick(forms) > 0 for forms in counts) for pick in (max, min))
                 print(
-                    f"{library.name} on {target}: of {len(kernels)} kernels, {large} spill, and {small} in small blocks",
+                    f"{library.name} on {target}: of {len(kernels)} kernels, {large} spill,",
+                    f"and {small} in small blocks",
                     flush=True,
                 )
 
