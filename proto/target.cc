@@ -20,7 +20,7 @@ constexpr Target Cdna3(std::string_view name) {
 constexpr Target Cdna4(std::string_view name) {
   Target target = Cdna3(name);
   target.lds_bytes = 160 << 10;
-  target.has_half_swap = true;
+  target.has_half_swap = target.misreads_packed_halves = true;
   return target;
 }
 
@@ -39,6 +39,7 @@ constexpr Target Gfx11(std::string_view name, Target::Matrices matrices = kFirst
   target.matrices = matrices;
   target.has_mixed_dot4 = target.has_flat_scratch = true;
   target.has_dot2 = target.has_cycle_counter = false;
+  target.pairs_miss_interlocks = matrices == kFirstWmma;
   return target;
 }
 

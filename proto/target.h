@@ -37,6 +37,9 @@ struct Target {
   bool has_flat_scratch = false;
   unsigned steady_tick_nanoseconds = 10;
   UnitId unit_id = UnitId::kHwId;
+  // Faults of the hardware, which translator/backend/mends describes.
+  bool pairs_miss_interlocks = false;
+  bool misreads_packed_halves = false;
 
   bool has_mfma() const { return matrices != Matrices::kNone && !has_wmma(); }
   bool has_wmma() const { return matrices >= Matrices::kFirstWmma; }

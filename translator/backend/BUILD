@@ -45,14 +45,28 @@ cc_library(
 )
 
 cc_library(
-    name = "machine",
+    name = "mends",
     srcs = [
-        "machine.cc",
-        "mends.cc",
-        "mends.h",
+        "mends/ir.cc",
+        "mends/ir.h",
+        "mends/machine_code.cc",
+        "mends/machine_code.h",
+        "mends/mends.cc",
     ],
+    hdrs = ["mends/mends.h"],
+    deps = [
+        "//proto:target",
+        "//translator/passes",
+        "@conda//:llvm",
+    ],
+)
+
+cc_library(
+    name = "machine",
+    srcs = ["machine.cc"],
     hdrs = ["machine.h"],
     deps = [
+        ":mends",
         "//proto:target",
         "@conda//:llvm",
     ],
@@ -110,7 +124,10 @@ cc_library(
 
 cc_test(
     name = "backend_test",
-    srcs = ["backend_test.cc"],
+    srcs = [
+        "backend_test.cc",
+        "mends/mends_test.cc",
+    ],
     features = [
         "pch_std",
         "-pch_llvm",

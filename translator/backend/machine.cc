@@ -7,7 +7,6 @@
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Pass.h>
-#include <llvm/PassInfo.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -15,7 +14,7 @@
 #include <map>
 #include <memory>
 
-#include "translator/backend/mends.h"
+#include "translator/backend/mends/mends.h"
 
 namespace ptxd::backend {
 namespace {
@@ -55,10 +54,10 @@ class Errors : public llvm::DiagnosticHandler {
 // time in the square of the number of loops.
 class ShortPassManager : public MendedPassManager {
  public:
+  using MendedPassManager::MendedPassManager;
+
   void add(llvm::Pass* pass) override {
-    static constexpr std::array<llvm::StringRef, 2> kLeftOut = {"canon-freeze", "loop-reduce"};
-    const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
-    if (info != nullptr && llvm::is_contained(kLeftOut, info->getPassArgument())) {
+    if (NameOf(*pass) == "canon-freeze" || NameOf(*pass) == "loop-reduce") {
       delete pass;
     } else {
       MendedPassManager::add(pass);
@@ -68,15 +67,18 @@ class ShortPassManager : public MendedPassManager {
 
 llvm::Expected<std::string> Generate(llvm::Module& module, const Target& target,
                                      llvm::CodeGenFileType type) {
-  for (const llvm::Function& function : module) KeepCarriesApart(function, MachineFor(target));
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) NarrowSubtarget(function, MachineFor(target));
+  }
   std::string errors;
   llvm::SmallString<0> output;
-  module.getContext().setDiagnosticHandler(std::make_unique<Errors>(errors));
   {
     llvm::raw_svector_ostream stream(output);
-    ShortPassManager passes;
+    ShortPassManager passes(target);
     passes.add(new llvm::TargetLibraryInfoWrapperPass(kTriple));
     MachineFor(target).addPassesToEmitFile(passes, stream, nullptr, type);
+    if (!passes.IsComplete()) return llvm::createStringError("LLVM lacks a pass that a mend needs");
+    module.getContext().setDiagnosticHandler(std::make_unique<Errors>(errors));
     passes.run(module);
   }
   module.getContext().setDiagnosticHandler(std::make_unique<llvm::DiagnosticHandler>());

@@ -15,6 +15,7 @@
 #include "translator/passes/fresh_loads.h"
 #include "translator/passes/hazards.h"
 #include "translator/passes/inline_sites.h"
+#include "translator/passes/loop_exits.h"
 #include "translator/passes/markers.h"
 #include "translator/passes/overflow.h"
 #include "translator/passes/pressure.h"
@@ -56,6 +57,9 @@ llvm::Error RunEarlyPasses(const lower::Lowered& lowered, const ptx::Unit& unit,
   if (auto error = Verify(module)) return error;
   Optimize(module, target);
   passes::JoinEqualEdges(module);
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) passes::SplitLoopExits(function);
+  }
   return llvm::Error::success();
 }
 

@@ -16,6 +16,7 @@
 #include "translator/passes/fresh_loads.h"
 #include "translator/passes/hazards.h"
 #include "translator/passes/inline_sites.h"
+#include "translator/passes/loop_exits.h"
 #include "translator/passes/markers.h"
 #include "translator/passes/pressure.h"
 #include "translator/passes/regions.h"
@@ -174,6 +175,16 @@ test: %goes = phi i1 [false, %entry], [true, %fork], [true, %side]
             "warp");
   JoinEqualEdges(*module_);
   EXPECT_TRUE(Find().forks.empty());
+}
+
+TEST_F(PassesTest, ABranchOnTheExitThatALaneTookDiverges) {
+  Parse(R"(br label %loop
+loop: br i1 %block, label %left, label %latch
+latch: br i1 %lane, label %left, label %loop
+left: %goes = phi i1 [false, %loop], [true, %latch]
+)" + IfElse("%goes", kShuffle, kShuffle));
+  SplitLoopExits(*module_->getFunction("k"));
+  EXPECT_TRUE(Find().within_warp);
 }
 
 TEST_F(PassesTest, TheSchedulerLeavesOneLoop) {

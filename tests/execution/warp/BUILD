@@ -11,6 +11,7 @@ execution_test(
         "kernel.h",
         "launch_test.cc",
         "mbarrier_test.cc",
+        "mends_test.cc",
     ],
     deps = [
         "//proto:target",
