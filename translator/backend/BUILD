@@ -50,10 +50,12 @@ cc_library(
         "mends/ir.cc",
         "mends/ir.h",
         "mends/machine_code.cc",
-        "mends/machine_code.h",
         "mends/mends.cc",
     ],
-    hdrs = ["mends/mends.h"],
+    hdrs = [
+        "mends/machine_code.h",
+        "mends/mends.h",
+    ],
     deps = [
         "//proto:target",
         "//translator/passes",
@@ -138,5 +140,16 @@ cc_test(
         "//translator/ptx:parse",
         "@conda//:comgr",
         "@conda//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "machine_code_test",
+    srcs = ["mends/machine_code_test.cc"],
+    deps = [
+        ":machine",
+        ":mends",
+        "@conda//:gtest_main",
+        "@conda//:llvm",
     ],
 )

@@ -172,8 +172,8 @@ LEFT: red.shared.add.u32 [%r0], %r2; bar.sync 0; ld.shared.u32 %r4, [%r0]; put %
 
 // Blocks jump to each other at random, which gives cycles with several entries.
 TEST_P(MendsTest, ValuesSurviveAnyJumps) {
-  constexpr uint32_t kBlocks = 5;
-  constexpr uint32_t kGraphs = 12;
+  constexpr uint32_t kBlocks = 6;
+  constexpr uint32_t kGraphs = 40;
   std::mt19937 random(1);
   // By graph and block, its two successors. The block past the last is the end.
   std::vector<std::array<std::array<uint32_t, 2>, kBlocks>> graphs(kGraphs);

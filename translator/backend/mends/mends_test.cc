@@ -57,16 +57,6 @@ TEST(MendsTest, ABarrierAtTheHeadOfALoopWaitsForTheStoresOfTheLastRound) {
   }
 }
 
-TEST(MendsTest, AScalarLoadThatMayCrossAPageKeepsItsAddress) {
-  const std::string code = Assembly(R"(ld.param.u64 %d0, [p]; ld.global.nc.u64 %d0, [%d0];
-    ld.global.nc.u32 %r0, [%d0+8]; ld.global.nc.u32 %r1, [%d0+4];)",
-                                    "gfx942");
-  const std::regex load(R"(s_load_dwordx2 (s\[\d+:\d+\]), (s\[\d+:\d+\]), 0x4)");
-  std::smatch found;
-  ASSERT_TRUE(std::regex_search(code, found, load)) << code;
-  EXPECT_NE(found[1], found[2]);
-}
-
 TEST(MendsTest, TheHalvesOfAPairReadRegistersOfBothParities) {
   std::string body;
   for (int i = 0; i < 64; ++i) {
