@@ -54,8 +54,8 @@ CUresult Read(const void* handle, uint32_t tag, State* state) {
 // A launch sees a reference as it was then, so those that are queued must end first.
 CUresult Publish(Reference& reference, const State& state, const TextureDescriptor& descriptor) {
   // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): these are the bytes that are copied.
-  if (reference.variable != 0 &&
-      std::memcmp(&descriptor, &reference.written, sizeof descriptor) != 0) {
+  const bool differs = std::memcmp(&descriptor, &reference.written, sizeof descriptor) != 0;
+  if (reference.variable != 0 && differs) {
     PTXD_TRY(reference.context->Enter());
     const RelaxedCapture relaxed;
     PTXD_TRY(WaitForDevice(*reference.context));

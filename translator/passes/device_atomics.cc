@@ -184,10 +184,10 @@ std::vector<uint32_t> UseDeviceAtomics(llvm::Function& kernel, const llvm::Targe
   const Found found = Find(kernel, machine);
   llvm::Function* form = WithRanges(kernel, found.pointers.size());
   llvm::IRBuilder<> b(&*form->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-  std::vector<Value*> words;
-  for (size_t i = 0; i < 2 * found.pointers.size(); ++i) {
-    words.push_back(b.CreateLoad(
-        b.getInt64Ty(), b.CreatePtrAdd(form->getArg(form->arg_size() - 1), b.getInt64(8 * i))));
+  std::vector<Value*> words(2 * found.pointers.size());
+  for (size_t i = 0; i < words.size(); ++i) {
+    words[i] = b.CreateLoad(b.getInt64Ty(),
+                            b.CreatePtrAdd(form->getArg(form->arg_size() - 1), b.getInt64(8 * i)));
   }
   for (const auto& [atomic, index] : found.atomics)
     Split(*atomic, {found.pointers[index], words[2 * index], words[2 * index + 1]}, wave_size);

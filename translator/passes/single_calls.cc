@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Analysis/InlineCost.h>
+#include <llvm/IR/InstrTypes.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "translator/passes/calls.h"

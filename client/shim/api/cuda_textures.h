@@ -86,6 +86,7 @@ struct CUDA_ARRAY3D_DESCRIPTOR {
   unsigned NumChannels, Flags;
 };
 
+// NOLINTNEXTLINE(bugprone-tagged-union-member-count): one member only sets the size.
 struct CUDA_RESOURCE_DESC {
   CUresourcetype resType;
   union {

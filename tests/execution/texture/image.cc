@@ -31,13 +31,16 @@ DeviceImage::DeviceImage(const Image& image) : image_(image), resource_{.resType
     if (image.type == CU_RESOURCE_TYPE_LINEAR) resource_.res.linear.sizeInBytes = row;
     return;
   }
-  EXPECT_EQ(Cuda().MipmappedArrayCreate(&mipmap_, &shape, image.levels.size()), 0);
+  EXPECT_EQ(Cuda().MipmappedArrayCreate(static_cast<void*>(&mipmap_), &shape, image.levels.size()),
+            0);
   for (size_t level = 0; level < image.levels.size(); ++level) {
     Copy(level, const_cast<uint8_t*>(image.levels[level].data()), true);
   }
   resource_.res.mipmap.hMipmappedArray = mipmap_;
   if (image.type == CU_RESOURCE_TYPE_ARRAY) {
-    EXPECT_EQ(Cuda().MipmappedArrayGetLevel(&resource_.res.array.hArray, mipmap_, 0), 0);
+    EXPECT_EQ(
+        Cuda().MipmappedArrayGetLevel(static_cast<void*>(&resource_.res.array.hArray), mipmap_, 0),
+        0);
   }
 }
 
@@ -49,7 +52,7 @@ DeviceImage::~DeviceImage() {
 
 void DeviceImage::Copy(size_t level, void* host, bool to_device) const {
   CUarray array = nullptr;
-  EXPECT_EQ(Cuda().MipmappedArrayGetLevel(&array, mipmap_, level), 0);
+  EXPECT_EQ(Cuda().MipmappedArrayGetLevel(static_cast<void*>(&array), mipmap_, level), 0);
   const size_t row = image_.Extent(0, level) * image_.texel_bytes(), rows = image_.Extent(1, level);
   const CUDA_MEMCPY3D copy{.srcMemoryType = to_device ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_ARRAY,
                            .srcHost = host,

@@ -99,6 +99,17 @@ void PinLocal(llvm::AllocaInst& local) {
   });
 }
 
+// Such as a slot of passes::BoundPressure. Its address is never a value, and needs no offset.
+bool IsOnlyAccessedWhole(const llvm::AllocaInst& local) {
+  return llvm::all_of(local.uses(), [&](const llvm::Use& use) {
+    const llvm::User* user = use.getUser();
+    return llvm::getLoadStorePointerOperand(user) == &local &&
+           (llvm::isa<llvm::LoadInst>(user) || use.getOperandNo() == 1) &&
+           llvm::getLoadStoreAlignment(user) >= local.getAlign() &&
+           local.getDataLayout().getTypeStoreSize(llvm::getLoadStoreType(user)) <= 16;
+  });
+}
+
 // Whether an instruction's offset may not reach all its locals.
 bool HasLargeFrame(const llvm::Function& function) {
   constexpr uint64_t kLeastReach = 2048;
@@ -155,7 +166,7 @@ void MendBeforeSelection(llvm::Function& function, const llvm::TargetTransformIn
         ExpandWideProduct(*call, is_signed);
       }
     } else if (auto* local = llvm::dyn_cast<llvm::AllocaInst>(&instruction)) {
-      if (local->isStaticAlloca() && pins_locals) PinLocal(*local);
+      if (pins_locals && local->isStaticAlloca() && !IsOnlyAccessedWhole(*local)) PinLocal(*local);
     } else if (instruction.getOpcode() == Instruction::FAdd ||
                instruction.getOpcode() == Instruction::FSub) {
       HideZeros(instruction);
