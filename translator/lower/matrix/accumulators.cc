@@ -53,7 +53,7 @@ BasicBlock* BlockOf(const Values& words) { return llvm::cast<Instruction>(words[
 
 Instruction* Last(const Values& words) {
   return llvm::cast<Instruction>(*llvm::max_element(words, [](const Value* a, const Value* b) {
-    return llvm::cast<Instruction>(a)->comesBefore(llvm::cast<Instruction>(b));
+    return ComesBefore(llvm::cast<Instruction>(a), llvm::cast<Instruction>(b));
   }));
 }
 
@@ -96,7 +96,7 @@ unsigned ElementWiseOperands(const Values& words) {
     for (const llvm::Use* use : uses) {
       const auto* user = llvm::cast<Instruction>(use->getUser());
       const bool is_early = user->getParent() == last->getParent() && !llvm::isa<PHINode>(user) &&
-                            !last->comesBefore(user);
+                            !ComesBefore(last, user);
       if (is_early && (uses.size() > 1 || llvm::is_contained(words, user))) return 0;
     }
   }
@@ -231,13 +231,12 @@ class Converter {
 
   // An operand may serve other words too, in any order, so it is converted as early as can be.
   static Instruction* AfterAll(const Values& words, BasicBlock* block) {
-    Instruction* place = &*block->getFirstInsertionPt();
-    for (Value* word : words) {
-      auto* made = llvm::dyn_cast<Instruction>(word);
-      if (made != nullptr && made->getParent() == block && !made->comesBefore(place))
-        place = made->getNextNode();
-    }
-    return place;
+    Values made = words;
+    llvm::erase_if(made, [&](const Value* word) {
+      const auto* source = llvm::dyn_cast<Instruction>(word);
+      return source == nullptr || source->getParent() != block || llvm::isa<PHINode>(source);
+    });
+    return made.empty() ? &*block->getFirstInsertionPt() : Last(made)->getNextNode();
   }
 
   Value* ComputeInLayout(const Values& words) {
@@ -284,7 +283,7 @@ class Converter {
     if (const auto held = held_.find(words); held != held_.end()) return held->second;
     if (ComputesInLayout(words)) return ComputeInLayout(words);
     Value*& vector = converted_[words];
-    if (vector != nullptr && convergence_.dominators().dominates(vector, before)) return vector;
+    if (vector != nullptr && Dominates(convergence_.dominators(), vector, before)) return vector;
     e_.SetInsertPoint(before);
     if (llvm::all_equal(words) && convergence_.IsUniform(words[0]))
       return vector = Join(e_, AsWords(e_, words));

@@ -76,7 +76,7 @@ void Addresses::Add(Value* value, uint32_t factor, Sum& sum, uint32_t& constant,
 
 Value* Addresses::Make(const Sum& sum, llvm::Instruction* before) {
   Value*& made = made_[sum];
-  if (made != nullptr && convergence_.dominators().dominates(made, before)) return made;
+  if (made != nullptr && Dominates(convergence_.dominators(), made, before)) return made;
   llvm::IRBuilder<> b(before);
   made = b.getInt32(0);
   for (const auto [number, factor] : sum) {
@@ -152,7 +152,7 @@ Values Addresses::ReloadWords(Emitter& e, Mover& mover, const Values& words, con
     places.emplace_back(base->getOperand(0), offset + 4 * element);
   }
   const auto [first, last] =
-      std::ranges::minmax(loads, [](auto* a, auto* b) { return a->comesBefore(b); });
+      std::ranges::minmax(loads, [](auto* a, auto* b) { return ComesBefore(a, b); });
   if (!convergence_.IsWhole(last->getParent()) || !MayDelayLoad(first, last)) return {};
   llvm::SmallVector<SharedTile, 4> tiles;
   llvm::SmallVector<int32_t, 2> steps;

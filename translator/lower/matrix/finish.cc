@@ -69,7 +69,7 @@ class Factors {
       if (!llvm::is_contained(bits, bit)) to = to.Without(bit);
     }
     Values& converted = converted_[{words, to.lane}];
-    if (!converted.empty() && convergence_.dominators().dominates(converted.back(), before)) {
+    if (!converted.empty() && Dominates(convergence_.dominators(), converted.back(), before)) {
       return converted;
     }
     converted = !bits.empty() && bits.front() == kTile ? FromSums(words, to, before) : Values();
@@ -115,7 +115,7 @@ class Factors {
       }
     }
     const auto [first, last] = std::ranges::minmax(
-        loads, [](PendingLoad a, PendingLoad b) { return a.call->comesBefore(b.call); });
+        loads, [](PendingLoad a, PendingLoad b) { return ComesBefore(a.call, b.call); });
     if (!MayDelayLoad(first.call, last.call)) return {};
     // The new layout may take twice the registers, so they are filled late.
     e_.SetInsertPoint(MayDelayLoad(last.call, user) ? user : last.call);

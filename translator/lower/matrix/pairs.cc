@@ -30,7 +30,7 @@ bool CanWaitFor(const PendingProduct& first, const PendingProduct& second) {
   return llvm::all_of(first.call->users(), [&](const llvm::User* user) {
     const auto* use = llvm::cast<Instruction>(user);
     return use->getParent() != second.call->getParent() || llvm::isa<llvm::PHINode>(use) ||
-           second.call->comesBefore(use);
+           ComesBefore(second.call, use);
   });
 }
 
@@ -41,7 +41,7 @@ bool MoveUp(const PendingProduct& product, Instruction* place) {
     for (llvm::Value* operand : needed[i]->operands()) {
       auto* source = llvm::dyn_cast<Instruction>(operand);
       if (source == nullptr || source->getParent() != place->getParent() ||
-          source->comesBefore(place))
+          ComesBefore(source, place))
         continue;
       if (needed.size() == kMostMoved || PendingProduct::Of(*source) ||
           source->mayWriteToMemory() ||
@@ -53,7 +53,7 @@ bool MoveUp(const PendingProduct& product, Instruction* place) {
   }
   auto order = needed.takeVector();
   std::ranges::sort(order,
-                    [](const Instruction* a, const Instruction* b) { return a->comesBefore(b); });
+                    [](const Instruction* a, const Instruction* b) { return ComesBefore(a, b); });
   for (Instruction* instruction : order) instruction->moveBefore(place->getIterator());
   return true;
 }

@@ -107,7 +107,7 @@ class Restorer {
     if (IsEverywhere(convergence_, couple)) return {couple[0], couple[1]};
     if (const auto held = held_.find(couple); held != held_.end()) return Read(held->second);
     Values& words = converted_[couple];
-    if (words.empty() || !convergence_.dominators().dominates(words.back(), before)) {
+    if (words.empty() || !Dominates(convergence_.dominators(), words.back(), before)) {
       words = mover_.Rearrange(AsWords(e_, {couple[0], couple[1]}), Layout::Ptx({kTile}), layout_);
     }
     return words;

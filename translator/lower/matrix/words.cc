@@ -63,6 +63,29 @@ llvm::Instruction* PlaceOf(const llvm::Use& use) {
   return phi != nullptr ? phi->getIncomingBlock(use)->getTerminator() : user;
 }
 
+bool ComesBefore(const llvm::Instruction* first, const llvm::Instruction* second) {
+  constexpr int kNear = 1024;
+  if (first == second) return false;
+  const llvm::Instruction* later = first;
+  const llvm::Instruction* earlier = first;
+  for (int i = 0; i < kNear && !first->getParent()->isInstrOrderValid(); ++i) {
+    later = later->getNextNode();
+    earlier = earlier->getPrevNode();
+    if (later == second || earlier == nullptr) return true;
+    if (earlier == second || later == nullptr) return false;
+  }
+  return first->comesBefore(second);
+}
+
+bool Dominates(const llvm::DominatorTree& dominators, const Value* value,
+               const llvm::Instruction* user) {
+  const auto* made = llvm::dyn_cast<llvm::Instruction>(value);
+  return made != nullptr && made->getParent() == user->getParent() &&
+                 !llvm::isa<llvm::PHINode>(user)
+             ? ComesBefore(made, user)
+             : dominators.dominates(value, user);
+}
+
 Values AsWords(Emitter& e, Values values) {
   for (Value*& value : values) value = e.CreateBitCast(value, e.getInt32Ty());
   return values;

@@ -1,6 +1,7 @@
 // The words of fragments, as i32, and the elements that are packed in them.
 #pragma once
 
+#include <llvm/IR/Dominators.h>
 #include <llvm/Support/ModRef.h>
 
 #include "translator/lower/emitter.h"
@@ -23,6 +24,11 @@ llvm::SmallVector<llvm::Use*, 4> UsesOf(llvm::Value* word);
 // Where the value is needed: for a phi, at the end of the block that it comes from.
 llvm::Instruction* PlaceOf(const llvm::Use& use);
 Values AsWords(Emitter& e, Values values);
+
+// As LLVM's, which number a block anew after each insertion. These look nearby first.
+bool ComesBefore(const llvm::Instruction* first, const llvm::Instruction* second);
+bool Dominates(const llvm::DominatorTree& dominators, const llvm::Value* value,
+               const llvm::Instruction* user);
 
 llvm::Type* WordsType(Emitter& e, unsigned count);
 // A vector of the values, and the elements of a vector.
