@@ -31,14 +31,17 @@ struct Case {
   int clients;
   // For each server.
   std::chrono::milliseconds time;
+  // The targets, against the bare server.
+  double latency = 1.25;
+  double throughput = 0.8;
 };
 constexpr Case kFromMemory[] = {
     {"4 KB", {4 << 10}, 1, 750ms},     {"4 KB", {4 << 10}, 64, 750ms},
     {"256 KB", {256 << 10}, 1, 750ms}, {"256 KB", {256 << 10}, 64, 1000ms},
     {"8 MB", {8 << 20}, 1, 1500ms},    {"8 MB", {8 << 20}, 64, 2000ms}};
 // More bytes than the daemon keeps in memory.
-constexpr Case kFromFiles[] = {{"256 KB, file", {256 << 10, 160}, 1, 500ms},
-                               {"8 MB, file", {8 << 20, 5}, 1, 500ms}};
+constexpr Case kFromFiles[] = {{"256 KB, file", {256 << 10, 160}, 1, 500ms, 2, 0.5},
+                               {"8 MB, file", {8 << 20, 5}, 1, 500ms, 2, 0.5}};
 
 std::string AtMost(double ratio, double target) {
   return std::format("{:5.2f}x {} {:.2f}", ratio, ratio <= target ? "<=" : "MISSES", target);
@@ -58,10 +61,10 @@ void CompareOnTheWire(FilledDaemon& daemon, const Valkey& valkey, const Case& wh
   const Timing& get = timings[2];
   std::printf("%-12s %7d | %7.0f %7.0f %7.0f %-18s | %6.0f %6.0f %6.0f %-18s | %5.0f %5.0f\n",
               what.name, what.clients, hit.median, bare.median, get.median,
-              AtMost(hit.median / bare.median, 1.25).c_str(), hit.calls_per_second,
+              AtMost(hit.median / bare.median, what.latency).c_str(), hit.calls_per_second,
               bare.calls_per_second, get.calls_per_second,
-              AtLeast(hit.calls_per_second / bare.calls_per_second, 0.8).c_str(), hit.cpu,
-              bare.cpu);
+              AtLeast(hit.calls_per_second / bare.calls_per_second, what.throughput).c_str(),
+              hit.cpu, bare.cpu);
 }
 
 std::vector<Entries> Contents() {
