@@ -27,7 +27,7 @@ class CuPy(unittest.TestCase):
         self.expect_same(lambda xp, x: x @ x.T + (x @ x[0]))
 
     def test_a_texture(self):
-        shift = cp.asarray([[1, 0, 0], [0, 1, 0.25]], dtype=np.float32)
+        shift = cp.asarray([[1, 0, 0], [0, 1, 0.25], [0, 0, 1]], dtype=np.float32)
         options = {"order": 1, "mode": "nearest", "texture_memory": True}
         got = ndimage.affine_transform(cp.asarray(DATA), shift, **options).get()
         expected = 0.75 * DATA[:, :-1] + 0.25 * DATA[:, 1:]
