@@ -1,4 +1,4 @@
-// Precompiled to shorten builds. Files still include what they use: the linter runs without it.
+// Precompiled to shorten builds and linting. Files still include what they use.
 #pragma once
 
 #include <gmock/gmock.h>
