@@ -12,14 +12,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from compile import time_ptxas
-from daemon import EXAMPLE, ROOT, TREE, Daemon
+from daemon import EXAMPLE, ROOT, TREE, Daemon, least
 from start import build_lister
 
 TARGET = "gfx1100"
-ROUNDS = 5
 
 
 def record(prefix: Path, folder: Path) -> None:
@@ -98,8 +98,8 @@ def main(prefix: Path) -> None:
                 return float(subprocess.check_output(command, env=settings))
 
             cold = start(False)
-            server, local = (min(start(has) for _ in range(ROUNDS)) for has in (False, True))
-        unpacking = min(sum(map(time_unpacking, modules)) for _ in range(ROUNDS))
+            server, local = (least(partial(start, has)) for has in (False, True))
+        unpacking = least(lambda: sum(map(time_unpacking, modules)))
         ptxas = sum(map(time_ptxas, modules))
         size = sum(module.stat().st_size for module in modules)
     print(f"{len(kernels)} kernels of {len(modules)} modules, with {size / 1e6:.0f} MB of PTX")
