@@ -17,9 +17,9 @@ start_test_daemon() {
 }
 
 # run_all FUNCTION RUN...: calls the function for each run, one to a core. Each call's last line
-# must be `N passed, N failed`, and so is that of the whole.
+# must be `N passed, N failed`, and so is that of the whole. Runs that failed are printed last.
 run_all() {
-  local runs=("${@:2}") runners=() i passed=0 failed=0
+  local runs=("${@:2}") runners=() i passed=0 failed=0 good bad
   for i in "${!runs[@]}"; do
     if ((i >= $(nproc))); then wait -n || true; fi
     "$1" "${runs[i]}" >"$scratch/$i.log" 2>&1 &
@@ -27,14 +27,16 @@ run_all() {
   done
   wait "${runners[@]}" || true
 
+  touch "$scratch"/{0,1}.report
   for i in "${!runs[@]}"; do
-    sed "s|^|${runs[i]}: |" "$scratch/$i.log"
+    good=0 bad=1
     if [[ $(tail -n 1 "$scratch/$i.log") =~ ^([1-9][0-9]*)\ passed,\ ([0-9]+)\ failed$ ]]; then
-      ((passed += BASH_REMATCH[1], failed += BASH_REMATCH[2], 1))
-    else
-      ((++failed))
+      good=${BASH_REMATCH[1]} bad=${BASH_REMATCH[2]}
     fi
+    ((passed += good, failed += bad, 1))
+    sed "s|^|${runs[i]}: |" "$scratch/$i.log" >>"$scratch/$((bad != 0)).report"
   done
+  cat "$scratch"/{0,1}.report
   echo "$passed passed, $failed failed"
   ((failed == 0))
 }
