@@ -1,7 +1,10 @@
 """Clang and LLD from the conda environment, against its glibc 2.28 sysroot."""
 
 load("@bazel_tools//tools/cpp:cc_toolchain_config_lib.bzl", "feature", "flag_group", "flag_set", "tool_path", "with_feature_set")
-load("@conda//:prefix.bzl", "PCH_SOURCES", "PREFIX")
+load("@conda//:prefix.bzl", "PREFIX")
+
+# A precompiled header names its source in full, and the disk cache hands it to other checkouts.
+_ROOT = "/proc/self/cwd"
 
 _LANGUAGE = ["-std=c++20"]
 
@@ -46,6 +49,7 @@ def _precompiled_header(ctx):
         ],
         inputs = [ctx.file.header] + ctx.files.includes,
         outputs = [output],
+        env = {"PWD": _ROOT},
         mnemonic = "PrecompileHeader",
     )
     return [DefaultInfo(files = depset([output]))]
@@ -90,7 +94,7 @@ def _toolchain_config(ctx):
         ctx = ctx,
         features = features,
         # Bazel ignores changes to headers under these, so none may hold the whole execution root.
-        cxx_builtin_include_directories = [PREFIX] + PCH_SOURCES,
+        cxx_builtin_include_directories = [PREFIX, _ROOT + "/tools/pch"],
         toolchain_identifier = "conda-clang",
         target_system_name = "x86_64-conda-linux-gnu",
         target_cpu = "k8",

@@ -73,10 +73,6 @@ def _conda_repository(ctx):
         visibility = ["@//%s:__subpackages__" % room for room in _USERS.get(name, [""])]
         lines.append("cc_library(name = %r, linkopts = %r, visibility = %r)" % (name, linkopts, visibility))
     ctx.file("BUILD", "\n".join(lines))
-
-    # A cached precompiled header names its source in the output base that built it.
-    bases = ctx.path(".").dirname.dirname.dirname.readdir()
-    pch_sources = sorted([str(base) + "/execroot/ptxd/tools/pch" for base in bases])
-    ctx.file("prefix.bzl", "PREFIX = %r\nPCH_SOURCES = %r\n" % (prefix, pch_sources))
+    ctx.file("prefix.bzl", "PREFIX = %r\n" % prefix)
 
 conda_repository = repository_rule(implementation = _conda_repository)
