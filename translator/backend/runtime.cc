@@ -54,6 +54,21 @@ void SetAttributes(llvm::Function& function, const Target& target, bool flushes_
                      flushes_f32 ? "preserve-sign,preserve-sign" : "ieee,ieee");
 }
 
+// LLVM takes a call through a pointer to need all that HIP can give a kernel. HIP then sets up a
+// heap, and refuses the launch on a host with no PCIe atomics. But the unit holds every callee.
+void RuleOutServices(llvm::Module& module) {
+  const bool allocates = module.getFunction("__ptxd_aligned_malloc") != nullptr ||
+                         module.getFunction("__ptxd_free") != nullptr;
+  const bool calls_host = allocates || module.getFunction("__ptxd_vprintf") != nullptr;
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    function.addFnAttr("amdgpu-no-default-queue");
+    function.addFnAttr("amdgpu-no-completion-action");
+    if (!allocates) function.addFnAttr("amdgpu-no-heap-ptr");
+    if (!calls_host) function.addFnAttr("amdgpu-no-hostcall-ptr");
+  }
+}
+
 }  // namespace
 
 llvm::Error LinkRuntime(llvm::Module& module, const Target& target, bool flushes_f32) {
@@ -77,6 +92,7 @@ llvm::Error LinkRuntime(llvm::Module& module, const Target& target, bool flushes
     }
     if (!function.isDeclaration()) SetAttributes(function, target, flushes_f32);
   }
+  RuleOutServices(module);
   return llvm::Error::success();
 }
 

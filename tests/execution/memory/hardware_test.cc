@@ -113,5 +113,24 @@ TEST_P(HardwareTest, AnAssertionNeedsNoPcieAtomics) {
   unsetenv("PTXD_TEST_GPU_NO_PCIE_ATOMICS");
 }
 
+TEST_P(HardwareTest, NorDoesACallThroughAPointer) {
+  const Module module(Header() + R"(
+.func (.reg .b32 r) twice(.reg .b32 x) { add.u32 r, x, x; }
+.func (.reg .b32 r) square(.reg .b32 x) { mul.lo.u32 r, x, x; }
+.global .u64 table[2] = {twice, square};
+.entry k(.param .u64 out) {
+  .reg .b32 %t, %r; .reg .b64 %a, %f;
+  mov.u32 %t, %tid.x; mov.u64 %a, table; mad.wide.u32 %a, %t, 8, %a; ld.global.u64 %f, [%a];
+  shape: .callprototype (.reg .b32 _) _ (.reg .b32 _);
+  call (%r), %f, (5), shape;
+  ld.param.u64 %a, [out]; mad.wide.u32 %a, %t, 4, %a; st.u32 [%a], %r;
+})");
+  const Buffer out(std::vector<uint32_t>(2));
+  setenv("PTXD_TEST_GPU_NO_PCIE_ATOMICS", "1", 1);
+  EXPECT_TRUE(module.Launch("k", {.block = {2}}, {out}));
+  unsetenv("PTXD_TEST_GPU_NO_PCIE_ATOMICS");
+  EXPECT_THAT(out.Read(), testing::ElementsAre(10, 25));
+}
+
 }  // namespace
 }  // namespace ptxd::execution

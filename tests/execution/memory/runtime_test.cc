@@ -100,6 +100,25 @@ SECOND:
   EXPECT_EQ(slots.Read(), expected);
 }
 
+TEST_P(RuntimeTest, MallocWorksBehindACallThroughAPointer) {
+  const Module module(Header() + R"(
+.extern .func (.param .b64 r) malloc(.param .b64 size);
+.func (.reg .b32 r) keep(.reg .b32 x) {
+  .reg .b64 %a;
+  call (%a), malloc, (4); st.volatile.u32 [%a], x; ld.volatile.u32 r, [%a];
+}
+.global .u64 pointer = keep;
+.entry k(.param .u64 out) {
+  .reg .b32 %r; .reg .b64 %a;
+  shape: .callprototype (.reg .b32 _) _ (.reg .b32 _);
+  ld.global.u64 %a, [pointer]; call (%r), %a, (7), shape;
+  ld.param.u64 %a, [out]; st.u32 [%a], %r;
+})");
+  const Buffer out(std::vector<uint32_t>(1));
+  ASSERT_TRUE(module.Launch("k", {}, {out}));
+  EXPECT_EQ(out.Read()[0], 7);
+}
+
 TEST_P(RuntimeTest, AlignedMallocAlignsAndCanBeFreed) {
   const Module module(Header() + R"(
 .extern .func (.param .b64 r) __cuda_syscall_aligned_malloc(.param .b64 size, .param .b64 to);
