@@ -103,6 +103,26 @@ TEST(MendsTest, AnMfmaWaitsForTheSumsOfAnotherKind) {
   EXPECT_GE(waits, 16) << between;
 }
 
+// v_dot2_f32_f16 flushes denormals.
+TEST(MendsTest, TwoProductsOfHalvesAreNoDotProduct) {
+  const std::string body = R"(.reg .b16 %h<4>; mov.b32 {%h0, %h1}, %r1; mov.b32 {%h2, %h3}, %r2;
+    cvt.f32.f16 %r8, %h0; cvt.f32.f16 %r9, %h1; cvt.f32.f16 %r10, %h2; cvt.f32.f16 %r11, %h3;
+    mul.f32 %r8, %r8, %r10; add.f32 %r0, %r8, %r0; mul.f32 %r9, %r9, %r11; add.f32 %r0, %r9, %r0;)";
+  for (const char* target : {"gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1201"})
+    EXPECT_THAT(Assembly(body, target), Not(HasSubstr("_dot2"))) << target;
+}
+
+TEST(MendsTest, NoAccessHasToReachFarIntoAFrame) {
+  const std::string code = Assembly(R"(.local .align 4 .b8 first[16384], second[16384];
+    mov.u64 %d0, first; mad.wide.u32 %d1, %r1, 4, %d0; st.local.u32 [%d1], %r2;
+    ld.local.u32 %r0, [%d0+24];
+    mov.u64 %d0, second; mad.wide.u32 %d1, %r3, 4, %d0; st.local.u32 [%d1], %r4;
+    ld.local.u32 %r1, [%d0+24];)",
+                                    "gfx942");
+  const std::regex load(R"(scratch_load_dword v\d+, off, s\d+ offset:24\b)");
+  EXPECT_EQ(std::distance(std::sregex_iterator(code.begin(), code.end(), load), {}), 2) << code;
+}
+
 // A feature that is taken away takes those that imply it along.
 TEST(MendsTest, Gfx950KeepsItsOwnInstructions) {
   EXPECT_THAT(Assembly("cvt.rn.f16x2.f32 %r0, %r1, %r2;", "gfx950"), HasSubstr("v_cvt_pk_f16_f32"));
