@@ -10,11 +10,18 @@ using enum Target::Matrices;
 using enum Target::UnitId;
 
 constexpr Target Gfx9(std::string_view name, Target::Matrices matrices) {
-  return {.name = name, .matrices = matrices, .steady_tick_nanoseconds = 40};
+  return {.name = name,
+          .matrices = matrices,
+          .steady_tick_nanoseconds = 40,
+          .misreads_last_shift_amount = true};
 }
 
 constexpr Target Cdna3(std::string_view name) {
-  return {.name = name, .matrices = kMfma, .has_flat_scratch = true, .unit_id = kHwIdAndXcc};
+  return {.name = name,
+          .matrices = kMfma,
+          .has_flat_scratch = true,
+          .unit_id = kHwIdAndXcc,
+          .misreads_last_shift_amount = true};
 }
 
 constexpr Target Cdna4(std::string_view name) {

@@ -40,6 +40,7 @@ struct Target {
   // Faults of the hardware, which translator/backend/mends describes.
   bool pairs_miss_interlocks = false;
   bool misreads_packed_halves = false;
+  bool misreads_last_shift_amount = false;
 
   bool has_mfma() const { return matrices != Matrices::kNone && !has_wmma(); }
   bool has_wmma() const { return matrices >= Matrices::kFirstWmma; }

@@ -59,6 +59,7 @@ cc_library(
     deps = [
         "//proto:target",
         "//translator/passes",
+        "//translator/passes:assembly",
         "@conda//:llvm",
     ],
 )

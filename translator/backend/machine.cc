@@ -6,7 +6,6 @@
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/Pass.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -50,21 +49,6 @@ class Errors : public llvm::DiagnosticHandler {
   llvm::raw_string_ostream stream_;
 };
 
-// Leaves out strength reduction, which the compiler that made the PTX has done, and which takes
-// time in the square of the number of loops.
-class ShortPassManager : public MendedPassManager {
- public:
-  using MendedPassManager::MendedPassManager;
-
-  void add(llvm::Pass* pass) override {
-    if (NameOf(*pass) == "canon-freeze" || NameOf(*pass) == "loop-reduce") {
-      delete pass;
-    } else {
-      MendedPassManager::add(pass);
-    }
-  }
-};
-
 llvm::Expected<std::string> Generate(llvm::Module& module, const Target& target,
                                      llvm::CodeGenFileType type) {
   for (llvm::Function& function : module) {
@@ -74,7 +58,7 @@ llvm::Expected<std::string> Generate(llvm::Module& module, const Target& target,
   llvm::SmallString<0> output;
   {
     llvm::raw_svector_ostream stream(output);
-    ShortPassManager passes(target);
+    MendedPassManager passes(target);
     passes.add(new llvm::TargetLibraryInfoWrapperPass(kTriple));
     MachineFor(target).addPassesToEmitFile(passes, stream, nullptr, type);
     if (!passes.IsComplete()) return llvm::createStringError("LLVM lacks a pass that a mend needs");

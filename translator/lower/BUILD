@@ -14,6 +14,7 @@ cc_library(
         "//proto:object_info",
         "//proto:target",
         "//proto:texture",
+        "//translator/passes:assembly",
         "//translator/passes:markers",
         "//translator/ptx:module",
         "//translator/ptx:rows",

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "translator/passes/assembly.h"
+
 namespace ptxd::lower {
 namespace {
 
@@ -27,7 +29,7 @@ unsigned AddressSpace(const Emitter& e, ptx::Space space) {
 llvm::Value* ParameterPointer(Emitter& e, llvm::Value* address) {
   llvm::Value* is_local = e.CreateICmpULT(address, e.getInt64(uint64_t{1} << 32));
   address = e.CreateSelect(is_local, ToGeneric(e, address, ptx::Space::kLocal), address);
-  return e.Opaque(e.CreateIntToPtr(address, e.getPtrTy(kFlatSpace)));
+  return passes::Hide(e, e.CreateIntToPtr(address, e.getPtrTy(kFlatSpace)));
 }
 
 // A short pointer is the low half of an address. All constants lie within 2 GiB of each other, as
@@ -92,7 +94,7 @@ llvm::Value* Pointer(Emitter& e, const ptx::Operand& address, ptx::Space space) 
       add_offset(e.CreateIntToPtr(e.CreateTrunc(Widen(e, e.ReadBits(base), space), bits), type));
   // The hardware picks a flat access's window before it adds the instruction's offset, and the base
   // alone may lie outside. So nothing may be folded into that offset.
-  return type->getAddressSpace() == kFlatSpace ? e.Opaque(pointer) : pointer;
+  return type->getAddressSpace() == kFlatSpace ? passes::Hide(e, pointer) : pointer;
 }
 
 llvm::AtomicOrdering ConsumeOrder(Emitter& e, llvm::AtomicOrdering otherwise) {

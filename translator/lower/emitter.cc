@@ -2,7 +2,6 @@
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
@@ -284,15 +283,6 @@ llvm::Value* Emitter::AddressOf(const ptx::Variable& variable) {
     address = memory;
   }
   return address;
-}
-
-llvm::Value* Emitter::Opaque(llvm::Value* value) {
-  auto* type = llvm::FunctionType::get(value->getType(), {value->getType()}, false);
-  llvm::CallInst* call = CreateCall(llvm::InlineAsm::get(type, "", "=v,0", false), {value});
-  call->setDoesNotAccessMemory();
-  call->setDoesNotThrow();
-  call->addFnAttr(llvm::Attribute::WillReturn);
-  return call;
 }
 
 llvm::Value* Emitter::CallRuntime(std::string_view name, llvm::Type* result,

@@ -87,8 +87,6 @@ class Emitter : public llvm::IRBuilder<> {
     llvm::AllocaInst* used = nullptr;
   };
   Stack& stack() { return stack_; }
-  // The same value, in a vector register, with nothing known about it.
-  llvm::Value* Opaque(llvm::Value* value);
 
   // Calls a function of translator/runtime, or of the device libraries (`__ocml_*`, `__ockl_*`).
   llvm::Value* CallRuntime(std::string_view name, llvm::Type* result,

@@ -4,6 +4,13 @@ package(
 )
 
 cc_library(
+    name = "assembly",
+    srcs = ["assembly.cc"],
+    hdrs = ["assembly.h"],
+    deps = ["@conda//:llvm"],
+)
+
+cc_library(
     name = "markers",
     srcs = ["markers.cc"],
     hdrs = ["markers.h"],
@@ -16,14 +23,19 @@ cc_library(
         ["*.cc"],
         exclude = [
             "*_test.cc",
+            "assembly.cc",
             "markers.cc",
         ],
     ),
     hdrs = glob(
         ["*.h"],
-        exclude = ["markers.h"],
+        exclude = [
+            "assembly.h",
+            "markers.h",
+        ],
     ),
     deps = [
+        ":assembly",
         ":markers",
         "//proto:object_info",
         "//proto:target",

@@ -1,8 +1,9 @@
 #include "translator/passes/fresh_loads.h"
 
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
+
+#include "translator/passes/assembly.h"
 
 namespace ptxd::passes {
 namespace {
@@ -24,15 +25,13 @@ bool Acquires(const llvm::Instruction& instruction) {
 
 void KeepLoadsFresh(llvm::Module& module) {
   llvm::IRBuilder<> b(module.getContext());
-  auto* clobber =
-      llvm::InlineAsm::get(llvm::FunctionType::get(b.getVoidTy(), false), "", "~{memory}", true);
   for (llvm::Function& function : module) {
     // LLVM does so only in kernels.
     if (!function.hasKernelCallingConv()) continue;
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
       if (!Acquires(instruction)) continue;
       b.SetInsertPoint(instruction.getNextNode());
-      b.CreateCall(clobber)->setDoesNotThrow();
+      EmitObstacle(b, "~{memory}");
     }
   }
 }

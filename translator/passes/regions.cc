@@ -1,10 +1,11 @@
 #include "translator/passes/regions.h"
 
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/Support/AMDGPUAddrSpace.h>
+
+#include "translator/passes/assembly.h"
 
 namespace ptxd::passes {
 namespace {
@@ -28,9 +29,7 @@ void BoundSearches(llvm::Function& function) {
         ++stores % kRegionLength != 0)
       continue;
     llvm::IRBuilder<> b(&instruction);
-    llvm::CallInst* call = b.CreateCall(
-        llvm::InlineAsm::get(llvm::FunctionType::get(b.getVoidTy(), false), "", "", true));
-    call->setDoesNotThrow();
+    EmitObstacle(b);
   }
 }
 

@@ -4,7 +4,6 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/CycleInfo.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsAMDGPU.h>
@@ -13,20 +12,15 @@
 #include <algorithm>
 #include <vector>
 
+#include "translator/passes/assembly.h"
+
 namespace ptxd::backend::mends {
 namespace {
 
 using llvm::Instruction;
 using llvm::Value;
-
-// The same value, of which LLVM knows nothing.
-llvm::CallInst* Hide(llvm::IRBuilder<>& b, Value* value, const char* constraints, bool stays) {
-  auto* type = llvm::FunctionType::get(value->getType(), {value->getType()}, false);
-  llvm::CallInst* call = b.CreateCall(llvm::InlineAsm::get(type, "", constraints, stays), {value});
-  call->setDoesNotAccessMemory();
-  call->setDoesNotThrow();
-  return call;
-}
+using passes::Hide;
+using passes::Hiding;
 
 // The structurizer hoists a free instruction, such as a cast, out of an `else` that hands it to a
 // phi. Lanes that reach the `else` from within the `then` lose the value. This gives such a block
@@ -49,7 +43,7 @@ void PadElseBlocks(llvm::Function& function, const llvm::TargetTransformInfo& co
 // later blocks from being expanded.
 void PadTrap(Instruction& trap) {
   llvm::IRBuilder<> b(trap.getNextNode());
-  b.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(b.getVoidTy(), false), "", "", true));
+  passes::EmitObstacle(b);
 }
 
 // The masks of its factors are dropped, and then it is added by a multiply of 32 bits (#198729).
@@ -80,7 +74,8 @@ void HideZeros(Instruction& sum) {
       sum.getType()->getWithNewType(b.getIntNTy(sum.getType()->getScalarSizeInBits()));
   for (llvm::Use& term : sum.operands()) {
     if (!HasPositiveZero(term)) continue;
-    Value* zero = b.CreateZExtOrTrunc(Hide(b, b.getInt32(0), "=s,0", false), bits->getScalarType());
+    Value* zero =
+        b.CreateZExtOrTrunc(Hide(b, b.getInt32(0), Hiding::kInScalar), bits->getScalarType());
     if (auto* vector = llvm::dyn_cast<llvm::VectorType>(bits))
       zero = b.CreateVectorSplat(vector->getElementCount(), zero);
     term = b.CreateBitCast(b.CreateOr(zero, b.CreateBitCast(term, bits)), sum.getType());
@@ -93,7 +88,7 @@ void HideZeros(Instruction& sum) {
 void PinLocal(llvm::AllocaInst& local) {
   llvm::IRBuilder<> b(&*local.getParent()->getFirstNonPHIOrDbgOrAlloca());
   if (b.GetInsertPoint()->comesBefore(&local)) b.SetInsertPoint(local.getNextNode());
-  Value* address = Hide(b, &local, "=s,0", true);
+  Value* address = Hide(b, &local, Hiding::kInScalarOnce);
   local.replaceUsesWithIf(address, [&](const llvm::Use& use) {
     return use.getUser() != address && !llvm::isa<llvm::LifetimeIntrinsic>(use.getUser());
   });
@@ -138,7 +133,7 @@ void HideShortDividends(llvm::Function& function, const llvm::TargetTransformInf
     const unsigned most = std::max(bits(0), bits(1));
     if (most <= 22 || (most > 25 && !division.getType()->isVectorTy())) continue;
     llvm::IRBuilder<> b(&division);
-    division.setOperand(0, Hide(b, division.getOperand(0), "=v,0", false));
+    division.setOperand(0, Hide(b, division.getOperand(0)));
   }
 }
 

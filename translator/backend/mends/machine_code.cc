@@ -265,7 +265,8 @@ void MendOperands(llvm::MachineFunction& function, const Target& target) {
     SwappedPairs swapped;
     for (MachineInstr& instruction : block) {
       const unsigned code = instruction.getOpcode();
-      if (llvm::is_contained(shifts, code)) WidenShiftAmount(e, instruction);
+      if (target.misreads_last_shift_amount && llvm::is_contained(shifts, code))
+        WidenShiftAmount(e, instruction);
       if (llvm::is_contained(packs, code)) ClearUpperHalf(e, instruction);
       if (may_replay && e.NameOf(instruction).starts_with("S_LOAD_DWORDX"))
         KeepAddress(e, instruction);

@@ -39,6 +39,10 @@ constexpr Mend kMends[] = {
     // It takes a ballot for uniform after a loop that lanes leave apart (#220009).
     {"amdgpu-uniform-intrinsic-combine"},
     {"amdgpu-atomic-optimizer", SplitLoopExits},
+    // Strength reduction takes time in the square of the number of loops, and the compiler that
+    // made the PTX has done it.
+    {"canon-freeze"},
+    {"loop-reduce"},
     {"amdgpu-codegenprepare", mends::HideShortDividends},
     {"amdgpu-late-codegenprepare", SplitLoopExits},
     {"fix-irreducible", mends::SplitIrreducibleEdges},
@@ -102,6 +106,11 @@ struct Opener {
 };
 template struct Opener<&llvm::TargetLoweringBase::TargetDAGCombineArray>;
 
+llvm::StringRef NameOf(const llvm::Pass& pass) {
+  const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass.getPassID());
+  return info != nullptr ? info->getPassArgument() : "";
+}
+
 bool IsUnsignedDot(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
   return call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::amdgcn_udot4;
@@ -134,11 +143,6 @@ void NarrowSubtarget(llvm::Function& function, const llvm::TargetMachine& machin
   turn_off(llvm::ISD::FSHR);
   // It selects x for the constant that x is compared with, also if x is NaN (#213029).
   turn_off(llvm::ISD::SELECT);
-}
-
-llvm::StringRef MendedPassManager::NameOf(const llvm::Pass& pass) {
-  const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass.getPassID());
-  return info != nullptr ? info->getPassArgument() : "";
 }
 
 void MendedPassManager::add(llvm::Pass* pass) {

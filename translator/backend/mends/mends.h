@@ -22,9 +22,6 @@ class MendedPassManager : public llvm::legacy::PassManager {
   // Whether every mend has found its place among LLVM's passes.
   bool IsComplete() const;
 
- protected:
-  static llvm::StringRef NameOf(const llvm::Pass& pass);
-
  private:
   const Target& target_;
   uint32_t placed_ = 0;

@@ -5,7 +5,6 @@
 #include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -24,6 +23,7 @@
 #include "translator/lower/matrix/pairs.h"
 #include "translator/lower/matrix/portable.h"
 #include "translator/lower/matrix/words.h"
+#include "translator/passes/assembly.h"
 #include "translator/passes/markers.h"
 
 namespace ptxd::lower {
@@ -168,10 +168,7 @@ void EmitPortably(Emitter& e, const PendingProduct& product) {
 // LLVM lets a wave with no active lane run through a short block, unless that holds assembly.
 void KeepIdleWavesOut(Emitter& e, llvm::BasicBlock* block) {
   e.SetInsertPoint(block->getFirstInsertionPt());
-  auto* type = llvm::FunctionType::get(e.getVoidTy(), false);
-  llvm::CallInst* call = e.CreateCall(llvm::InlineAsm::get(type, "", "", true));
-  call->setOnlyAccessesInaccessibleMemory();
-  call->setDoesNotThrow();
+  passes::EmitObstacle(e)->setOnlyAccessesInaccessibleMemory();
 }
 
 void DeleteUnusedCasts(Value* word) {

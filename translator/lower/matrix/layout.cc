@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "translator/lower/warp/primitives.h"
+#include "translator/passes/assembly.h"
 
 namespace ptxd::lower::matrix {
 namespace {
@@ -85,7 +86,7 @@ Value* Mover::Fetch(Value* word, Weights lane, int32_t first_lane) {
   Value* address = Weigh(lane);
   if (first_lane != 0) {
     // The sum must stay here to become the instruction's offset. Hoisted, each takes a register.
-    auto* pinned = llvm::cast<llvm::CallInst>(e_.Opaque(address));
+    auto* pinned = llvm::cast<llvm::CallInst>(passes::Hide(e_, address));
     pinned->setConvergent();
     address = e_.CreateAdd(pinned, e_.getInt32(4 * first_lane));
   }

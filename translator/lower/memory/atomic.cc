@@ -5,6 +5,7 @@
 #include "translator/lower/address.h"
 #include "translator/lower/emitter.h"
 #include "translator/lower/object_module.h"
+#include "translator/passes/assembly.h"
 
 namespace ptxd::lower {
 namespace {
@@ -57,7 +58,7 @@ llvm::Value* Update(Emitter& e, const Atomic& atomic, llvm::Type* type,
 // LLVM makes it a loop wherever the hardware's might do nothing on host memory. On a uniform
 // address it would add up the wave first, which rounds differently.
 llvm::Value* Add(Emitter& e, const Atomic& atomic, llvm::Value* value) {
-  return e.CreateAtomicRMW(Rmw::FAdd, e.Opaque(atomic.pointer), value, {}, atomic.order,
+  return e.CreateAtomicRMW(Rmw::FAdd, passes::Hide(e, atomic.pointer), value, {}, atomic.order,
                            atomic.scope);
 }
 
