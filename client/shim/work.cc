@@ -69,8 +69,7 @@ class FillWork : public Work {
 
   HipError AddTo(const HipPlace& at) const override {
     const CUDA_MEMSET_NODE_PARAMS& f = given.memset;
-    HipFillNode node{ToPointer(f.dst), f.elementSize, f.height, f.pitch, f.value, f.width};
-    if (IsRun(f)) node = {node.start, f.elementSize, 1, 0, f.value, f.width * f.height};
+    const HipFillNode node{ToPointer(f.dst), f.elementSize, 1, 0, f.value, f.width * f.height};
     return hip.hipGraphAddMemsetNode(at.node, at.graph, at.after, at.count, &node);
   }
 
@@ -83,14 +82,12 @@ class FillWork : public Work {
   }
 
  private:
-  static bool IsRun(const CUDA_MEMSET_NODE_PARAMS& fill) {
-    return fill.height == 1 || fill.pitch == fill.width * fill.elementSize;
-  }
-
-  // HIP's node wants room in one allocation, and for a whole pitch after the last row.
+  // HIP's node wants room in one allocation. With a pitch it writes past the rows of wide values,
+  // and fills only the first row of host memory.
   static Form FormOf(const CUDA_MEMSET_NODE_PARAMS& fill) {
-    const size_t pitch = IsRun(fill) ? fill.width * fill.elementSize : fill.pitch;
-    return FindAllocation(fill.dst, pitch * fill.height) ? Form::kNode : Form::kCall;
+    const size_t row = fill.width * fill.elementSize;
+    const bool is_run = fill.height == 1 || fill.pitch == row;
+    return is_run && FindAllocation(fill.dst, row * fill.height) ? Form::kNode : Form::kCall;
   }
 
   const Place place_;

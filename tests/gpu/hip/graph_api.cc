@@ -134,12 +134,12 @@ Error hipGraphAddMemcpyNode1D(PTXD_NODE_PLACE, void* to, const void* from, size_
              [&](Command* command) { return MakeCopy(to, from, size, command); });
 }
 
-// HIP wants room for a whole pitch after the last row.
 Error hipGraphAddMemsetNode(PTXD_NODE_PLACE, const FillNode* fill) {
   CheckAlive();
   if (fill == nullptr || fill->width == 0 || fill->height == 0) return Error::kInvalidValue;
-  const std::optional<Region> region = RegionAt(fill->start);
-  if (region && fill->pitch * fill->height > region->size) return Error::kInvalidValue;
+  if (fill->height > 1 && fill->pitch != fill->width * fill->element_size) {
+    Die("with a pitch, HIP's node for a fill writes past the rows or leaves some out");
+  }
   return Add(node, graph, after, count, Node::kFill,
              [&](Command* command) { return MakeFill(*fill, command); });
 }
