@@ -78,23 +78,21 @@ Error MakeCopy(void* to, const void* from, size_t size, Command* command) {
   return MakeCopy(Rows(to, size, from, size, size, 1), /*may_straddle=*/true, command);
 }
 
+// The rows have no gaps between them.
 Error MakeFill(const FillNode& node, Command* command) {
-  const size_t size = node.element_size, row = node.width * size;
+  const size_t size = node.element_size, bytes = node.width * node.height * size;
   if (node.width == 0) return Give(command, Nothing);
   if ((size != 1 && size != 2 && size != 4) || node.width > kMemoryBytes ||
-      (node.height > 1 && node.pitch < row) ||
-      !IsAllocated(node.start, (node.height - 1) * node.pitch + row)) {
+      !IsAllocated(node.start, bytes)) {
     return Error::kInvalidValue;
   }
   return Give(command, [=](Stream& stream) {
     stream.Push([=] {
-      for (size_t y = 0; y < node.height; ++y) {
-        u8* start = static_cast<u8*>(node.start) + y * node.pitch;
-        // Each copy doubles what is filled.
-        std::memcpy(start, &node.value, size);
-        for (size_t done = size; done < row; done *= 2) {
-          std::memcpy(start + done, start, std::min(done, row - done));
-        }
+      u8* start = static_cast<u8*>(node.start);
+      // Each copy doubles what is filled.
+      std::memcpy(start, &node.value, size);
+      for (size_t done = size; done < bytes; done *= 2) {
+        std::memcpy(start + done, start, std::min(done, bytes - done));
       }
     });
     return Error::kSuccess;
